@@ -1,0 +1,1 @@
+"""What ingestors and query nodes must agree on."""

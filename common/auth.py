@@ -1,0 +1,65 @@
+"""Who is calling, and what they may do."""
+
+import hashlib
+import hmac
+from base64 import b64decode
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from common.errors import Kind, ServiceError
+
+
+class Action(Enum):
+    PUBLIC = auto()  # needs no credentials
+    INGEST = auto()
+    QUERY = auto()
+    LIST_STREAMS = auto()
+    DESCRIBE_STREAM = auto()
+    CREATE_STREAM = auto()
+    DELETE_STREAM = auto()
+    FLUSH_STREAM = auto()
+    DETECT_SCHEMA = auto()
+    READ_ABOUT = auto()
+    READ_METRICS = auto()
+    MANAGE_CLUSTER = auto()
+    CALL_AS_NODE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    actions: frozenset[Action]
+
+
+NODE_ACTIONS = frozenset({Action.CALL_AS_NODE, Action.READ_ABOUT, Action.READ_METRICS})
+
+
+def node_authorization(username: str, password: str, deployment: str) -> str:
+    """The Authorization header between nodes. It proves the root password without showing it."""
+    secret = f"{username}:{password}".encode()
+    token = hashlib.scrypt(secret, salt=deployment.encode(), n=2**14, r=8, p=1, dklen=32)
+    return f"Node {token.hex()}"
+
+
+class Authenticator:
+    def __init__(self, username: str, password: str, node_header: str) -> None:
+        self._root_secret = f"{username}:{password}".encode()
+        self._node_secret = node_header.encode()
+        self._root = Caller(username, frozenset(Action) - {Action.CALL_AS_NODE})
+        self._node = Caller("node", NODE_ACTIONS)
+
+    def identify(self, authorization: str) -> Caller:
+        scheme, _, credentials = authorization.partition(" ")
+        try:
+            if scheme.lower() == "basic":
+                name, _, password = b64decode(credentials).partition(b":")
+                if hmac.compare_digest(name.strip() + b":" + password.strip(), self._root_secret):
+                    return self._root
+            elif hmac.compare_digest(authorization.encode(), self._node_secret):
+                return self._node
+        except ValueError:
+            pass  # Malformed credentials are wrong credentials.
+        raise ServiceError(
+            Kind.UNAUTHENTICATED,
+            "missing or wrong credentials; send a user name and password with Basic authentication",
+        )

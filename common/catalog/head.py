@@ -1,0 +1,128 @@
+"""The head: the one object of a stream that ever changes.
+
+It changes only by compare-and-swap, in `Heads.update`. A write can succeed and still be reported
+as lost, so every change must do nothing when it finds its own work already done.
+
+A deleted stream keeps its head as a tombstone, because some stores let `If-Match` pass on a
+missing key. Creating the stream again gives it a new incarnation, which every segment, file and
+manifest carries, so the old rows cannot come back.
+"""
+
+import random
+import secrets
+import time
+from collections.abc import Callable
+from enum import Enum
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from common.catalog.files import Totals
+from common.catalog.layout import head_key
+from common.catalog.names import StreamName
+from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
+from common.store import documents
+from common.store.base import ObjectStore, Stored, StoreError
+
+# A writer acknowledges rows on the strength of a head that it read at most this long ago. Whoever
+# deletes a stream must either tell its writers, or wait this out.
+HEAD_TRUST_S = 5.0
+
+MAX_UPDATE_ATTEMPTS = 30
+
+
+class EpochState(Enum):
+    OPEN = "open"  # The writer may hold acknowledged rows that the bucket lacks: queries ask it.
+    DIRECT = "direct"  # The writer commits before it acknowledges.
+    FORGOTTEN = "forgotten"  # An admin said not to wait for the writer. It may yet return.
+    CLOSED = "closed"  # The writer has committed its last segment.
+
+
+class Epoch(Struct, frozen=True):
+    """One writer's unbroken run of segments, numbered from 1.
+
+    A writer adds its epoch before it acknowledges a row. The epoch stays until it is closed and
+    wholly folded, so a commit record of an epoch that is not in the head means nothing.
+    """
+
+    writer: str
+    state: EpochState
+    received_through: int  # No segment after `folded` holds a row received before this.
+    folded: int = 0  # Segments up to this one are in the manifests.
+
+
+class Day(Struct, frozen=True):
+    manifest: str
+    files: int
+    totals: Totals
+    first: int
+    last: int
+
+
+class Head(documents.Document, frozen=True):
+    name: StreamName
+    incarnation: str
+    created: int
+    config: StreamConfig
+    schema: Schema
+    epochs: dict[str, Epoch] = field(default_factory=dict)
+    days: dict[str, Day] = field(default_factory=dict)
+    deleted: bool = False
+    revision: int = 0  # Counts writes, across incarnations, so no etag ever comes back.
+
+    def with_epoch(self, epoch_id: str, epoch: Epoch) -> "Head":
+        return replace(self, epochs=self.epochs | {epoch_id: epoch})
+
+
+def new_head(
+    name: StreamName, now: int, config: StreamConfig | None = None, declared: Schema = ()
+) -> Head:
+    incarnation = secrets.token_hex(4)
+    return Head(name, incarnation, now, config or StreamConfig(), SERVER_COLUMNS + declared)
+
+
+class Heads:
+    """Reads and changes heads. It keeps the last copy of each, so most reads transfer nothing."""
+
+    def __init__(self, store: ObjectStore) -> None:
+        self._store = store
+        self._seen: dict[StreamName, tuple[Stored, Head]] = {}
+
+    def read(self, name: StreamName) -> Head | None:
+        """The stream's head as it is now, or None if there is no such stream."""
+        return _alive(self.read_even_if_deleted(name))
+
+    def read_even_if_deleted(self, name: StreamName) -> Head | None:
+        return self._fetch(name)[1]
+
+    def last_seen(self, name: StreamName) -> Head | None:
+        seen = self._seen.get(name)
+        return _alive(seen[1]) if seen else None
+
+    def update(self, name: StreamName, change: Callable[[Head | None], Head]) -> Head:
+        """Apply `change` to the current head until the result sticks, and return that result."""
+        for attempt in range(MAX_UPDATE_ATTEMPTS):
+            etag, current = self._fetch(name)
+            changed = change(_alive(current))
+            if changed == current:
+                return changed
+            changed = replace(changed, revision=current.revision + 1 if current else 1)
+            if self._store.put_if(head_key(name), documents.encode(changed), etag=etag):
+                return changed
+            time.sleep(random.uniform(0, 0.005 * attempt))
+        raise StoreError(f"too many nodes are changing stream {name!r} at once; try again")
+
+    def _fetch(self, name: StreamName) -> tuple[str | None, Head | None]:
+        cached, head = self._seen.get(name, (None, None))
+        stored = self._store.get(head_key(name), cached=cached)
+        if stored is None:
+            self._seen.pop(name, None)
+            return None, None
+        if head is None or stored is not cached:
+            head = documents.decode(Head, stored.data, head_key(name))
+            self._seen[name] = stored, head
+        return stored.etag, head
+
+
+def _alive(head: Head | None) -> Head | None:
+    return None if head is None or head.deleted else head

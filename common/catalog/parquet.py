@@ -1,0 +1,126 @@
+"""Write rows to the bucket as Parquet, and describe the files for the catalog."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from common.catalog import layout, partitions
+from common.catalog.files import Bound, ColumnStats, DataFile, Totals
+from common.catalog.head import Head
+from common.clock import MILLISECOND
+from common.settings import Codec
+from common.store.base import ObjectStore
+
+# A column gets a dictionary if at most half of this many sampled values are distinct.
+SAMPLE_ROWS = 1024
+
+MAX_BOUND_CHARS = 48  # Longer text bounds would bloat manifests and rule out nothing more.
+
+# Higher levels cost CPU on the write path and gain next to nothing on logs.
+LEVELS = {"zstd": 1, "gzip": 1, "brotli": 1}
+
+
+@dataclass(frozen=True, slots=True)
+class ParquetUploader:
+    store: ObjectStore
+    hostname: str
+    writer: str
+    codec: Codec
+    row_group_rows: int
+
+    def upload(
+        self, head: Head, segment: layout.SegmentId, table: pa.Table, ingested_bytes: int
+    ) -> Iterator[DataFile]:
+        """Upload the rows. They stay invisible until the files are committed."""
+        rows_left = len(table)
+        for rows, partition in partitions.cut(table, head.config):
+            times = rows[head.config.time_column].take([0, len(rows) - 1])
+            first, last = partitions.nanoseconds(times).tolist()
+            data, stats = self._encode(rows)
+            name = layout.data_name(self.hostname, self.writer, head.incarnation, segment, data)
+            key = layout.data_folder(head.name, first, partition) + name
+            self.store.put(key, data)
+            share = ingested_bytes * len(rows) // rows_left
+            ingested_bytes, rows_left = ingested_bytes - share, rows_left - len(rows)
+            totals = Totals(len(rows), share, len(data))
+            columns = msgspec.Raw(msgspec.json.encode(stats))
+            yield DataFile(key, self.writer, totals, first, last, columns)
+
+    def _encode(self, table: pa.Table) -> tuple[bytes, dict[str, ColumnStats]]:
+        columns = {
+            name: values
+            for name, values in zip(table.column_names, table.columns, strict=True)
+            if values.null_count < len(values)
+        }
+        flat = [name for name, values in columns.items() if not pa.types.is_list(values.type)]
+        repetitive = [name for name in flat if _is_repetitive(columns[name])]
+        encodings = {name: _encoding(columns[name].type) for name in set(flat) - set(repetitive)}
+        sink = pa.BufferOutputStream()
+        footers: list[pq.FileMetaData] = []
+        pq.write_table(
+            pa.table(columns),
+            sink,
+            row_group_size=self.row_group_rows,
+            compression="none" if self.codec == "uncompressed" else self.codec,
+            compression_level=LEVELS.get(self.codec),
+            use_dictionary=repetitive,
+            column_encoding=encodings,
+            # Parquet's bounds leave NaN out, and a reader that trusted them would skip it.
+            write_statistics=[name for name in flat if not _has_nan(columns[name])],
+            write_page_index=True,
+            write_page_checksum=True,
+            store_schema=False,
+            metadata_collector=footers,
+        )
+        return sink.getvalue().to_pybytes(), _describe(columns, footers[0])
+
+
+def _is_repetitive(values: pa.ChunkedArray) -> bool:
+    if pa.types.is_timestamp(values.type) or pa.types.is_boolean(values.type):
+        return False
+    sample = values[:SAMPLE_ROWS]
+    return bool(pc.count_distinct(sample).as_py() * 2 <= len(sample) - sample.null_count)
+
+
+def _encoding(arrow_type: pa.DataType) -> str:
+    if pa.types.is_string(arrow_type):
+        return "DELTA_LENGTH_BYTE_ARRAY"
+    if pa.types.is_integer(arrow_type) or pa.types.is_temporal(arrow_type):
+        return "DELTA_BINARY_PACKED"
+    return "PLAIN"
+
+
+def _has_nan(values: pa.ChunkedArray) -> bool:
+    return pa.types.is_floating(values.type) and bool(pc.any(pc.is_nan(values)).as_py())
+
+
+def _describe(
+    columns: dict[str, pa.ChunkedArray], footer: pq.FileMetaData
+) -> dict[str, ColumnStats]:
+    """Take the bounds from the footer, where the Parquet writer has already worked them out."""
+    groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+    return {
+        name: ColumnStats(
+            values.null_count,
+            *_bounds(values.type, [group.column(index).statistics for group in groups]),
+        )
+        for index, (name, values) in enumerate(columns.items())
+    }
+
+
+def _bounds(arrow_type: pa.DataType, chunks: list[Any]) -> tuple[Bound | None, Bound | None]:
+    if not all(chunk and (chunk.has_min_max or chunk.num_values == 0) for chunk in chunks):
+        return None, None
+    low = min(chunk.min_raw for chunk in chunks if chunk.has_min_max)
+    high = max(chunk.max_raw for chunk in chunks if chunk.has_min_max)
+    if pa.types.is_string(arrow_type):
+        low, high = low.decode(), high.decode()
+        return low[:MAX_BOUND_CHARS], high if len(high) <= MAX_BOUND_CHARS else None
+    if arrow_type == pa.timestamp("ms"):
+        return low * MILLISECOND, high * MILLISECOND
+    return low, high  # JSON has no infinity: it is stored as null, which is "unknown".

@@ -1,0 +1,1 @@
+"""How nodes find, call and coordinate with each other."""

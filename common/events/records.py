@@ -1,0 +1,170 @@
+"""Split a body into records, one at a time, so that a bad record spoils only itself.
+
+A body is any run of JSON objects and arrays of objects, with any white space between them.
+Fractions stay as they were written (`msgspec.Raw`) until their column is known.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from common.catalog.schema import RESERVED
+from common.errors import Kind, ServiceError, excerpt
+
+# Both are far above any shipper's batch. They bound the memory that one body can take.
+MAX_RECORDS = 500_000
+MAX_REFUSED_RECORDS = 20_000
+
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_INDENT = re.compile(r"[ \t]*")
+_LINE_START = re.compile(r"\n([ \t]*)[^ \t\r\n}\]]")
+
+
+@dataclass(slots=True)
+class Record:
+    start: int  # Where it lies in the body's text.
+    end: int
+    event: Any
+    fault: str | None = None  # Why it is refused.
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    position: int  # Counts the body's records from 1.
+    reason: str
+    text: str
+
+
+class _Text(str):
+    """JSONDecodeError works out its line number from the top, which is quadratic in bad lines."""
+
+    def count(self, *_: Any) -> int:
+        return 0
+
+    rfind = count
+
+
+class Body:
+    def __init__(self, data: bytes) -> None:
+        self._text = _Text(data.decode(errors="surrogateescape"))
+        self._repeated_key: str | None = None
+        self._decoder = json.JSONDecoder(
+            object_pairs_hook=self._object, parse_float=msgspec.Raw, parse_constant=msgspec.Raw
+        )
+        self.records: list[Record] = []
+        self._split()
+
+    def refusals(self) -> list[Refusal]:
+        refusals = []
+        line, counted_to = 1, 0
+        for position, record in enumerate(self.records, 1):
+            if record.fault:
+                line += self._text[counted_to : record.start].count("\n")
+                counted_to = record.start
+                original = self._text[record.start : record.end].encode(errors="surrogateescape")
+                text = original.decode(errors="backslashreplace").rstrip()
+                refusals.append(Refusal(position, f"line {line}: {record.fault}", text))
+        return refusals
+
+    def check_refusals(self) -> None:
+        if sum(record.fault is not None for record in self.records) > MAX_REFUSED_RECORDS:
+            raise ServiceError(
+                Kind.INVALID,
+                f"more than {MAX_REFUSED_RECORDS} records are bad, so none was stored; "
+                f"the first is at {self.refusals()[0].reason}",
+            )
+
+    def _split(self) -> None:
+        at, broken = self._skip_space(0), 0
+        while at < len(self._text):
+            before = len(self.records)
+            try:
+                end = self._read_array(at) if self._text[at] == "[" else self._read_record(at)
+            except (ValueError, RecursionError) as error:
+                end = self._end_of_broken(at)
+                self.records[before:] = [Record(at, end, None, _syntax_fault(error, at, end))]
+                broken += 1
+                if broken > MAX_REFUSED_RECORDS:
+                    self.check_refusals()
+            at = self._skip_space(end)
+
+    def _read_array(self, start: int) -> int:
+        at = self._skip_space(start + 1)
+        if self._text.startswith("]", at):
+            return at + 1
+        while True:
+            at = self._skip_space(self._read_record(at))
+            if self._text.startswith("]", at):
+                return at + 1
+            if not self._text.startswith(",", at):
+                raise json.JSONDecodeError("Expecting ',' or ']'", self._text, at)
+            at = self._skip_space(at + 1)
+
+    def _read_record(self, start: int) -> int:
+        if len(self.records) >= MAX_RECORDS:
+            raise too_many_records()
+        self._repeated_key = None
+        event, end = self._decoder.raw_decode(self._text, start)
+        if type(event) is not dict and self._text[end : end + 1] not in ",]\r\n":
+            self._check_stands_alone(end)
+        self.records.append(Record(start, end, event, self._fault(event)))
+        return end
+
+    def _check_stands_alone(self, end: int) -> None:
+        """A line of plain text may begin with a number. That is one bad record, not several."""
+        after = _INDENT.match(self._text, end)
+        assert after
+        if self._text[after.end() : after.end() + 1] not in ",]\r\n":
+            raise json.JSONDecodeError("Extra data", self._text, after.end())
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        event = dict(pairs)
+        if len(event) < len(pairs):
+            self._repeated_key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        return event
+
+    def _fault(self, event: object) -> str | None:
+        if not isinstance(event, dict):
+            return "an event must be a JSON object"
+        if self._repeated_key is not None:
+            return f"the key {excerpt(self._repeated_key)} appears twice in one object"
+        if not RESERVED.isdisjoint(event):
+            return f"the key {min(RESERVED.intersection(event))!r} is reserved for the server"
+        try:
+            msgspec.json.encode(event)
+        except UnicodeEncodeError:
+            return "the text is not valid UTF-8"
+        return None
+
+    def _end_of_broken(self, start: int) -> int:
+        """A broken record takes its line, and the lines that are indented under it or close it."""
+        indent = 0
+        while start > indent and self._text[start - indent - 1] in " \t":
+            indent += 1
+        lines = _LINE_START.finditer(self._text, start)
+        return next((line.start() for line in lines if len(line[1]) <= indent), len(self._text))
+
+    def _skip_space(self, at: int) -> int:
+        space = _SPACE.match(self._text, at)
+        assert space
+        return space.end()
+
+
+def too_many_records() -> ServiceError:
+    return ServiceError(
+        Kind.TOO_LARGE, f"a request may hold {MAX_RECORDS} events; send smaller batches"
+    )
+
+
+def _syntax_fault(error: Exception, start: int, end: int) -> str:
+    if isinstance(error, RecursionError):
+        return "the record is nested too deeply"
+    if not isinstance(error, json.JSONDecodeError):
+        return "a number has too many digits"
+    if error.pos >= end:
+        return "not valid JSON: the record ends too early"
+    return f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos - start + 1}"

@@ -1,0 +1,1 @@
+"""Object storage: one small interface, its backends, and versioned documents on top."""

@@ -1,0 +1,106 @@
+"""A folder as a bucket. Objects are written as drafts, then renamed into place under one lock."""
+
+import fcntl
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from os import walk
+from pathlib import Path
+from urllib.parse import quote
+
+import xxhash
+
+from common import disk
+from common.store.base import DirectAccess, Stored, StoreError
+
+# No write takes this long, so an older draft was left by a crash.
+DRAFT_LIFETIME_S = 3600
+
+
+class LocalStore:
+    kind = "Local drive"
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+        self._drafts = self._root / ".drafts"
+        self.location = str(self._root)
+        with self._faults("open", ""):
+            disk.make_folder(self._drafts)
+            for draft in self._drafts.glob("*.draft"):
+                if draft.stat().st_mtime < time.time() - DRAFT_LIFETIME_S:
+                    draft.unlink()
+
+    def get(self, key: str, *, cached: Stored | None = None) -> Stored | None:
+        with self._faults("read", key):
+            try:
+                data = (self._root / key).read_bytes()
+            except (FileNotFoundError, NotADirectoryError):
+                self._drafts.stat()  # A drive that is gone is a fault, not an empty store.
+                return None
+        if cached and cached.data == data:
+            return cached
+        return Stored(data, xxhash.xxh3_128_hexdigest(data))
+
+    def put(self, key: str, data: bytes) -> None:
+        self._publish(key, data, lambda: True)
+
+    def put_if(self, key: str, data: bytes, *, etag: str | None) -> bool:
+        def unchanged() -> bool:
+            current = self.get(key)
+            return (current.etag if current else None) == etag
+
+        return self._publish(key, data, unchanged)
+
+    def keys(self, prefix: str) -> list[str]:
+        def complain(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                raise error
+
+        with self._faults("list", prefix):
+            return sorted(
+                str(Path(folder, name).relative_to(self._root))
+                for folder, _, names in walk(self._root / prefix, onerror=complain)
+                for name in names
+            )
+
+    def top_folders(self) -> list[str]:
+        with self._faults("list", ""):
+            return sorted(p.name for p in self._root.iterdir() if p.is_dir() and p != self._drafts)
+
+    def delete(self, keys: list[str]) -> None:
+        for key in keys:
+            with self._faults("delete", key), self._locked():
+                (self._root / key).unlink(missing_ok=True)
+                with suppress(OSError):  # Raised at the first folder that is not empty.
+                    for folder in Path(key).parents[:-1]:
+                        (self._root / folder).rmdir()
+
+    def direct_access(self) -> DirectAccess:
+        return DirectAccess(f"file://{quote(self.location)}/")
+
+    def _publish(self, key: str, data: bytes, allowed: Callable[[], bool]) -> bool:
+        draft = self._drafts / f"{secrets.token_hex(8)}.draft"
+        with self._faults("write", key):
+            try:
+                disk.write_synced(draft, data)
+                with self._locked():
+                    if not allowed():
+                        return False
+                    disk.move_into_place(draft, self._root / key)
+                    return True
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with (self._drafts / "lock").open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _faults(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(f"cannot {verb} {self._root / key}: {error.strerror}") from error

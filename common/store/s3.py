@@ -1,0 +1,128 @@
+"""S3 and its relatives, through boto3."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from common.settings import S3Settings
+from common.store.base import DirectAccess, Stored, StoreError
+
+DELETE_BATCH_KEYS = 1000  # S3's limit for one request
+LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+
+
+class S3Store:
+    kind = "S3 bucket"
+
+    def __init__(self, settings: S3Settings) -> None:
+        self._settings = settings
+        self._bucket = settings.s3_bucket
+        self._endpoint = str(settings.s3_url).rstrip("/")
+        self.location = f"{self._endpoint}/{self._bucket}"
+        config = Config(
+            s3={"addressing_style": "path" if settings.s3_path_style else "virtual"},
+            # Callers retry at their own pace, and must hear of an outage in seconds.
+            retries={"mode": "standard", "total_max_attempts": 2},
+            connect_timeout=3,
+            read_timeout=15,
+            max_pool_connections=64,
+            # Several S3-compatible stores refuse boto3's default checksum headers.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        with self._faults("open", ""):
+            self._session = boto3.Session(
+                settings.s3_access_key, settings.s3_secret_key, region_name=settings.s3_region
+            )
+            self._client = self._session.client(
+                "s3",
+                endpoint_url=self._endpoint,
+                verify=False if settings.s3_tls_skip_verify else None,
+                config=config,
+            )
+
+    def get(self, key: str, *, cached: Stored | None = None) -> Stored | None:
+        condition = {"IfNoneMatch": cached.etag} if cached else {}
+        with self._faults("read", key):
+            try:
+                reply = self._client.get_object(Bucket=self._bucket, Key=key, **condition)
+            except ClientError as error:
+                if _code(error) == "304":
+                    return cached
+                if _code(error) == "NoSuchKey":
+                    return None
+                raise
+            return Stored(reply["Body"].read(), reply["ETag"])
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._faults("write", key):
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=data)
+
+    def put_if(self, key: str, data: bytes, *, etag: str | None) -> bool:
+        condition = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
+        with self._faults("write", key):
+            try:
+                self._client.put_object(Bucket=self._bucket, Key=key, Body=data, **condition)
+            except ClientError as error:
+                if _code(error) in LOST_RACE:
+                    return False
+                raise
+        return True
+
+    def keys(self, prefix: str) -> list[str]:
+        return [entry["Key"] for entry in self._list("Contents", Prefix=prefix)]
+
+    def top_folders(self) -> list[str]:
+        entries = self._list("CommonPrefixes", Delimiter="/")
+        return sorted(entry["Prefix"].removesuffix("/") for entry in entries)
+
+    def delete(self, keys: list[str]) -> None:
+        for start in range(0, len(keys), DELETE_BATCH_KEYS):
+            batch = [{"Key": key} for key in keys[start : start + DELETE_BATCH_KEYS]]
+            with self._faults("delete", keys[start]):
+                reply = self._client.delete_objects(
+                    Bucket=self._bucket, Delete={"Objects": batch, "Quiet": True}
+                )
+            if failures := reply.get("Errors"):  # These arrive inside a 200.
+                key, code = failures[0]["Key"], failures[0]["Code"]
+                raise StoreError(f"cannot delete s3://{self._bucket}/{key}: {code}")
+
+    def direct_access(self) -> DirectAccess:
+        """Credentials are resolved here, so the query engine never goes looking for its own."""
+        settings = self._settings
+        with self._faults("find credentials for", ""):
+            credentials = self._session.get_credentials().get_frozen_credentials()
+        virtual_host = self._endpoint.replace("://", f"://{self._bucket}.", 1)
+        options = {
+            "AWS_ENDPOINT": self._endpoint if settings.s3_path_style else virtual_host,
+            "AWS_VIRTUAL_HOSTED_STYLE_REQUEST": str(not settings.s3_path_style).lower(),
+            "AWS_ALLOW_INVALID_CERTIFICATES": str(settings.s3_tls_skip_verify).lower(),
+            "AWS_REGION": settings.s3_region,
+            "AWS_ACCESS_KEY_ID": credentials.access_key,
+            "AWS_SECRET_ACCESS_KEY": credentials.secret_key,
+        }
+        if credentials.token:
+            options["AWS_SESSION_TOKEN"] = credentials.token
+        return DirectAccess(f"s3://{self._bucket}/", options)
+
+    def _list(self, section: str, **query: str) -> list[dict[str, Any]]:
+        with self._faults("list", query.get("Prefix", "")):
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, **query
+            )
+            return [entry for page in pages for entry in page.get(section, [])]
+
+    @contextmanager
+    def _faults(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (BotoCoreError, ClientError) as error:
+            raise StoreError(f"cannot {verb} s3://{self._bucket}/{key}: {error}") from error
+
+
+def _code(error: ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code"))

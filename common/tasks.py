@@ -1,0 +1,42 @@
+"""Background work that outlives its own failures."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any
+
+from common.errors import ServiceError
+
+log = logging.getLogger(__name__)
+
+
+async def attempt(what: str, job: Awaitable[object]) -> bool:
+    """Await a job that somebody will try again. Log its failure, and return whether it worked."""
+    try:
+        await job
+    except (ServiceError, OSError) as error:
+        log.warning("cannot %s: %s", what, error)
+    except Exception:
+        log.exception("cannot %s", what)
+    else:
+        return True
+    return False
+
+
+async def repeat(what: str, job: Callable[[], Awaitable[object]], pause_s: float) -> None:
+    while True:
+        await attempt(what, job())
+        await asyncio.sleep(pause_s)
+
+
+@asynccontextmanager
+async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run the jobs in the background for as long as the block lasts."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,118 @@
+"""The HTTP server: it checks each route's permission, renders errors, and drains on request."""
+
+import asyncio
+import logging
+import ssl
+import time
+from collections.abc import Iterable
+
+from aiohttp import web
+
+from common.auth import Action, Authenticator
+from common.errors import Kind, ServiceError, StartupError
+from common.settings import Settings
+from common.web.routes import Handler, Route
+
+log = logging.getLogger(__name__)
+
+STATUS = {
+    Kind.INVALID: 400,
+    Kind.UNAUTHENTICATED: 401,
+    Kind.FORBIDDEN: 403,
+    Kind.NOT_FOUND: 404,
+    Kind.TOO_LARGE: 413,
+    Kind.UNSUPPORTED: 415,
+    Kind.KEY_REUSED: 422,
+    Kind.FAILED: 500,
+    Kind.UNAVAILABLE: 503,  # The one status that every shipper retries.
+}
+HEADERS = {
+    Kind.UNAUTHENTICATED: {"WWW-Authenticate": 'Basic realm="Skidway", charset="UTF-8"'},
+    Kind.UNAVAILABLE: {"Retry-After": "2"},
+}
+
+# With the final flush, this fits in the 30 seconds that orchestrators allow by default.
+REQUEST_DRAIN_S = 8
+
+
+class HttpServer:
+    def __init__(
+        self, routes: Iterable[Route], authenticator: Authenticator, settings: Settings
+    ) -> None:
+        self._authenticator = authenticator
+        self._settings = settings
+        self._in_flight = 0
+        self._stopping = False
+        app = web.Application()
+        for route in routes:
+            app.router.add_route(route.method, route.path, self._guard(route))
+        # aiohttp would inflate bodies on the event loop, and accept a truncated one.
+        self._runner = web.AppRunner(
+            app, access_log=None, auto_decompress=False, shutdown_timeout=0.5
+        )
+
+    async def start(self) -> None:
+        address = self._settings.listen_on
+        await self._runner.setup()
+        site = web.TCPSite(
+            self._runner, address.host, address.port, ssl_context=self._tls(), backlog=4096
+        )
+        try:
+            await site.start()
+        except OSError as error:
+            raise StartupError(f"P_ADDR: cannot listen on {address}: {error.strerror}") from error
+
+    async def stop(self) -> None:
+        """Refuse new requests, and give those under way a little time to finish."""
+        self._stopping = True
+        for site in self._runner.sites:
+            await site.stop()
+        deadline = time.monotonic() + REQUEST_DRAIN_S
+        while self._in_flight and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        await self._runner.cleanup()
+
+    def _tls(self) -> ssl.SSLContext | None:
+        if not self._settings.tls_cert_path:
+            return None
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            context.load_cert_chain(self._settings.tls_cert_path, self._settings.tls_key_path, "")
+        except OSError as error:
+            raise StartupError(
+                f"P_TLS_CERT_PATH and P_TLS_KEY_PATH: not a PEM certificate and its key: {error}"
+            ) from error
+        return context
+
+    def _guard(self, route: Route) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            self._in_flight += 1
+            try:
+                if self._stopping:
+                    raise ServiceError(Kind.UNAVAILABLE, "this node is shutting down")
+                if route.requires is not Action.PUBLIC:
+                    self._authorize(request, route.requires)
+                return await route.handler(request)
+            except ServiceError as error:
+                return _render(error)
+            finally:
+                self._in_flight -= 1
+
+        return guarded
+
+    def _authorize(self, request: web.Request, action: Action) -> None:
+        caller = self._authenticator.identify(request.headers.get("Authorization", ""))
+        if action not in caller.actions:
+            verb = action.name.lower().replace("_", " ")
+            raise ServiceError(Kind.FORBIDDEN, f"{caller.name!r} may not {verb}")
+
+
+def _render(error: ServiceError) -> web.Response:
+    """Errors are plain text, which is what Parseable's clients show."""
+    return web.Response(
+        body=f"{error}\n".encode(errors="backslashreplace"),
+        status=STATUS[error.kind],
+        headers={"X-Content-Type-Options": "nosniff"} | HEADERS.get(error.kind, {}),
+        content_type="text/plain",
+        charset="utf-8",
+    )
