@@ -1,0 +1,42 @@
+"""X-P-Tag-* and X-P-Meta-* headers become the p_tags and p_metadata of every row."""
+
+from collections.abc import Mapping
+
+from common.errors import Kind, ServiceError, excerpt
+
+MAX_LABELS = 10  # Of each kind.
+
+# Every row repeats the labels, so a small body with long labels could fill the memory.
+MAX_LABELS_CHARS = 2000
+
+PREFIXES = ("x-p-tag-", "x-p-meta-")
+SEPARATOR = "^"
+
+
+def read_labels(headers: Mapping[str, str]) -> tuple[str, str]:
+    """The tags and the metadata, each as `key=value^key=value`."""
+    found = [(name, value) for name, value in headers.items() if name.lower().startswith(PREFIXES)]
+    if not found:
+        return "", ""
+    return _join(found, PREFIXES[0]), _join(found, PREFIXES[1])
+
+
+def _join(headers: list[tuple[str, str]], prefix: str) -> str:
+    labels = []
+    for name, value in headers:
+        if name.lower().startswith(prefix):
+            key = name.lower().removeprefix(prefix)
+            if not key or SEPARATOR in key + value or not value.replace("\t", "").isprintable():
+                raise ServiceError(
+                    Kind.INVALID,
+                    f"header {excerpt(name)} needs a key, and UTF-8 text without {SEPARATOR!r}",
+                )
+            labels.append(f"{key}={value}")
+    joined = SEPARATOR.join(labels)
+    if len(labels) > MAX_LABELS or len(joined) > MAX_LABELS_CHARS:
+        raise ServiceError(
+            Kind.INVALID,
+            f"a request may have {MAX_LABELS} {prefix.title()}* headers, "
+            f"of {MAX_LABELS_CHARS} characters in all",
+        )
+    return joined

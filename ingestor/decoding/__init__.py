@@ -1,0 +1,1 @@
+"""From request bodies to Arrow tables that fit the stream's schema."""

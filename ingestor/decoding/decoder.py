@@ -1,0 +1,155 @@
+"""Decode the requests that arrived together for one stream.
+
+A table leaves here only after the stream's head has every column of it, with its type. So
+ingestors cannot disagree about a column, and known columns cost no request to the bucket.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from msgspec.structs import replace
+
+from common.catalog.head import Head, Heads
+from common.catalog.schema import METADATA, RECEIVED, TAGS, Type
+from common.checkpoints import Checkpoint
+from common.clock import MILLISECOND
+from common.errors import Kind, ServiceError
+from common.events.columns import Columns
+from common.events.fitting import Fitted, fit
+from common.events.leaves import Flattened, flatten
+from common.events.records import Body
+from common.settings import Settings
+from ingestor.decoding.columnar import ColumnarReader, Unfamiliar
+from ingestor.submission import Outcome, Submission
+
+# When the fast reader objects to a group, a body of this size is worth a try of its own. Smaller
+# ones cost less to read exactly, all together.
+LARGE_BODY_BYTES = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """The rows of some of the group's requests, and the outcome of each, by place in the group."""
+
+    outcomes: dict[int, Outcome | ServiceError]
+    table: pa.Table | None = None
+
+
+class StreamReplaced(Exception):
+    """The stream was deleted after its head was read."""
+
+
+class Decoder:
+    """Serves one incarnation of a stream, one group at a time."""
+
+    def __init__(self, heads: Heads, settings: Settings, checkpoint: Checkpoint) -> None:
+        self._heads = heads
+        self._settings = settings
+        self._checkpoint = checkpoint
+        self._columnar = ColumnarReader()
+
+    def decode(self, head: Head, group: list[Submission], received: int) -> Iterator[Decoded]:
+        work = _Work(head, received, dict(enumerate(group)))
+        if decoded := self._read_by_column(work, list(work.group)):
+            yield decoded
+            return
+        small = [place for place, item in work.group.items() if len(item.body) < LARGE_BODY_BYTES]
+        if small:
+            yield from self._read_by_row(work, small)
+        for place in sorted(work.group.keys() - small):
+            if len(group) > 1 and (decoded := self._read_by_column(work, [place])):
+                yield decoded
+            else:
+                yield from self._read_by_row(work, [place])
+
+    def _read_by_column(self, work: "_Work", places: list[int]) -> Decoded | None:
+        try:
+            events, counts = self._columnar.read([work.group[place].body for place in places])
+            fitted = self._agree(work, events)
+        except (Unfamiliar, ServiceError):
+            return None
+        if fitted.refused:
+            return None  # Only the exact reader knows where each record lies.
+        outcomes = dict(zip(places, map(Outcome, counts), strict=True))
+        return work.finish(outcomes, fitted)
+
+    def _read_by_row(self, work: "_Work", places: list[int]) -> Iterator[Decoded]:
+        try:
+            yield self._read_exactly(work, places)
+        except ServiceError as error:
+            if len(places) == 1 or error.kind is Kind.UNAVAILABLE:
+                yield Decoded(dict.fromkeys(places, error))
+            else:  # The limits are per request, and one request must not fail the others.
+                yield from self._read_by_row(work, places[: len(places) // 2])
+                yield from self._read_by_row(work, places[len(places) // 2 :])
+
+    def _read_exactly(self, work: "_Work", places: list[int]) -> Decoded:
+        bodies = {place: Body(work.group[place].body) for place in places}
+        while True:
+            for body in bodies.values():
+                body.check_refusals()
+            good = [r for body in bodies.values() for r in body.records if r.fault is None]
+            events = flatten([record.event for record in good], self._settings.max_flatten_level)
+            fitted = self._agree(work, events)
+            if not fitted.refused:
+                break
+            for row, reason in fitted.refused.items():
+                good[row].fault = reason
+        self._columnar.learn(events, Columns(fitted.schema, 0))
+        refusals = {place: tuple(body.refusals()) for place, body in bodies.items()}
+        outcomes = {
+            place: Outcome(len(body.records) - len(refusals[place]), refusals[place])
+            for place, body in bodies.items()
+        }
+        return work.finish(outcomes, fitted)
+
+    def _agree(self, work: "_Work", events: Flattened) -> Fitted:
+        """Fit the events, and put any new columns into the head."""
+
+        def fit_to(head: Head) -> Fitted:
+            limit = self._settings.dataset_field_count_limit
+            return fit(events, head.schema, head.config, limit, work.received)
+
+        fitted, fitted_to = fit_to(work.head), work.head.schema
+
+        def with_new_columns(head: Head | None) -> Head:
+            nonlocal fitted, fitted_to
+            if head is None or head.incarnation != work.head.incarnation:
+                raise StreamReplaced
+            if head.schema != fitted_to:  # Another ingestor got there first.
+                fitted, fitted_to = fit_to(head), head.schema
+            return head if fitted.refused else replace(head, schema=fitted.schema)
+
+        if not fitted.refused and fitted.schema != fitted_to:
+            work.head = self._heads.update(work.head.name, with_new_columns)
+            self._checkpoint("schema.agreed")
+        return fitted
+
+
+@dataclass(slots=True)
+class _Work:
+    head: Head
+    received: int
+    group: dict[int, Submission]
+
+    def finish(self, outcomes: dict[int, Outcome], fitted: Fitted) -> Decoded:
+        """Add the server's own columns."""
+        counts = [outcome.accepted for outcome in outcomes.values()]
+        if not any(counts):
+            return Decoded(dict(outcomes))
+        submissions = [self.group[place] for place in outcomes]
+        received = pa.scalar(self.received // MILLISECOND, Type.TIME_MS.arrow)
+        own = {
+            RECEIVED: pa.repeat(received, sum(counts)),
+            TAGS: _per_row([submission.tags for submission in submissions], counts),
+            METADATA: _per_row([submission.metadata for submission in submissions], counts),
+        }
+        return Decoded(dict(outcomes), pa.table(own | fitted.columns))
+
+
+def _per_row(texts: list[str], counts: list[int]) -> pa.Array:
+    if len(set(texts)) == 1:
+        return pa.repeat(pa.scalar(texts[0], pa.string()), sum(counts))
+    return pa.array(texts, pa.string()).take(np.repeat(np.arange(len(texts)), counts))

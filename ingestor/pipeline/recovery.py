@@ -1,0 +1,40 @@
+"""Pick up an epoch that an earlier run left in the staging directory."""
+
+from common.catalog import commits
+from common.catalog.head import Heads
+from common.store.base import ObjectStore
+from ingestor.submission import Receipt
+from ingestor.wal.epoch import EpochLog
+from ingestor.wal.staging import EpochFolder, Staging
+
+
+def recover(
+    folder: EpochFolder, staging: Staging, store: ObjectStore, heads: Heads
+) -> tuple[EpochLog, list[Receipt]]:
+    """The epoch's log, retired and ready to flush, and the receipts found in its segments.
+
+    The bucket says what is committed. A segment that is committed already, but was not deleted,
+    is read only for its receipts.
+    """
+    listed = commits.last_listed(store, folder.stream).get(folder.epoch, 0)
+    head = heads.read(folder.stream)
+    known = head.epochs.get(folder.epoch) if head else None
+    committed = max(listed, known.folded if known else 0)
+
+    receipts = []
+    found = {}
+    for segment in folder.segments():
+        segment.cut_torn_tail()
+        frames = staging.salvage(segment)
+        receipts += [receipt for frame in frames for receipt in frame.summary.receipts]
+        segment.count_in(frames, 0)
+        found[segment.id.sequence] = segment
+
+    pending = []
+    for sequence in range(committed + 1, max(found, default=0) + 1):
+        pending.append(found.get(sequence) or folder.segment(sequence))
+        if sequence not in found and known:
+            staging.report_missing(pending[-1])
+    epoch = EpochLog(folder, committed, pending)
+    epoch.retired = True
+    return epoch, receipts

@@ -1,0 +1,157 @@
+"""Group commit for one stream.
+
+While one group of requests is being decoded and synced, the next gathers. A lone request waits
+for nobody, and under load each decode and each fsync serves many. A request hears of success only
+after the fsync of its rows.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from common.catalog.head import Head
+from common.catalog.names import StreamName
+from common.checkpoints import Checkpoint
+from common.clock import MILLISECOND, Clock
+from common.errors import Kind, ServiceError
+from common.settings import MIB
+from ingestor.decoding.decoder import Decoded, Decoder, StreamReplaced
+from ingestor.pipeline.epochs import Epochs
+from ingestor.pipeline.head_watch import HeadWatch
+from ingestor.submission import Outcome, Receipt, Submission
+from ingestor.wal.epoch import EpochLog, Retired
+from ingestor.wal.frames import Frame
+
+log = logging.getLogger(__name__)
+
+# Past this, a larger group saves nothing per row and only makes its first request wait.
+MAX_GROUP_BYTES = 2 * MIB
+
+
+class Logged(NamedTuple):
+    outcome: Outcome
+    epoch: EpochLog
+    sequence: int  # The segment that holds the rows, or 0 if there were none.
+
+
+_Waiter = tuple[Submission, "asyncio.Future[Logged]"]
+
+
+class StreamWriter:
+    def __init__(
+        self,
+        name: StreamName,
+        watch: HeadWatch,
+        epochs: Epochs,
+        new_decoder: Callable[[], Decoder],
+        admit: Callable[[EpochLog], None],
+        decoding_slots: asyncio.Semaphore,
+        clock: Clock,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self.watch = watch
+        self._name = name
+        self._epochs = epochs
+        self._new_decoder = new_decoder
+        self._admit = admit
+        self._decoding_slots = decoding_slots
+        self._clock = clock
+        self._checkpoint = checkpoint
+        self._waiting: deque[_Waiter] = deque()
+        self._task: asyncio.Task[None] | None = None
+        self._current: tuple[EpochLog, Decoder] | None = None
+        self._received = 0
+
+    def submit(self, submission: Submission) -> asyncio.Future[Logged]:
+        done: asyncio.Future[Logged] = asyncio.get_running_loop().create_future()
+        self._waiting.append((submission, done))
+        self._task = self._task or asyncio.create_task(self._run())
+        return done
+
+    async def _run(self) -> None:
+        while self._waiting:
+            group, size = [], 0
+            while self._waiting and size < MAX_GROUP_BYTES:
+                group.append(self._waiting.popleft())
+                size += len(group[-1][0].body)
+            try:
+                await self._write(group)
+            except (StreamReplaced, Retired):  # Those not yet answered go into a new epoch.
+                await self.watch.distrust()
+                self._waiting.extendleft(w for w in reversed(group) if not w[1].done())
+            except Exception as error:
+                failure = self._explain(error)
+                for _, done in group:
+                    if not done.done():
+                        done.set_exception(ServiceError(failure.kind, str(failure)))
+        self._task = None
+
+    async def _write(self, group: list[_Waiter]) -> None:
+        head = await self.watch.current(create=True)
+        # Never backwards, even if the clock is: the catalog bounds unflushed rows by this.
+        self._received = max(self._received, self._clock() // MILLISECOND * MILLISECOND)
+        epoch, decoder = await self._join(head)
+        self._admit(epoch)
+        async with self._decoding_slots:
+            submissions = [submission for submission, _ in group]
+            parts = await asyncio.to_thread(self._encode, decoder, head, submissions)
+        for decoded, frame in parts:
+            if frame is None:
+                _answer(group, decoded, epoch, 0)
+        unlogged = [(decoded, frame) for decoded, frame in parts if frame]
+        while unlogged:
+            count, segment = await epoch.append([frame for _, frame in unlogged])
+            self._checkpoint("log.synced")
+            for decoded, _ in unlogged[:count]:
+                _answer(group, decoded, epoch, segment.id.sequence)
+            del unlogged[:count]
+
+    async def _join(self, head: Head) -> tuple[EpochLog, Decoder]:
+        if self._current:
+            epoch = self._current[0]
+            if not epoch.retired and epoch.folder.incarnation == head.incarnation:
+                await self._epochs.reopen(epoch, head)
+                return self._current
+            await epoch.seal(retire=True)
+        self._current = await self._epochs.begin(head, self._received), self._new_decoder()
+        return self._current
+
+    def _encode(
+        self, decoder: Decoder, head: Head, group: list[Submission]
+    ) -> list[tuple[Decoded, Frame | None]]:
+        parts: list[tuple[Decoded, Frame | None]] = []
+        for decoded in decoder.decode(head, group, self._received):
+            frame = None
+            if decoded.table is not None:
+                ingested, receipts = 0, []
+                for place, outcome in decoded.outcomes.items():
+                    if isinstance(outcome, Outcome) and outcome.accepted:
+                        ingested += len(group[place].body)
+                        if fingerprint := group[place].fingerprint:
+                            receipts.append(Receipt(fingerprint, outcome.reply))
+                time_column = head.config.time_column
+                frame = Frame.of(decoded.table, time_column, ingested, self._received, receipts)
+            parts.append((Decoded(decoded.outcomes), frame))  # The table's memory can go.
+        return parts
+
+    def _explain(self, error: Exception) -> ServiceError:
+        if isinstance(error, ServiceError):
+            return error
+        if isinstance(error, OSError):
+            log.error("cannot write the log of stream %r: %s", self._name, error)
+            return ServiceError(Kind.UNAVAILABLE, f"cannot write to staging: {error.strerror}")
+        log.error("cannot ingest into stream %r", self._name, exc_info=error)
+        return ServiceError(Kind.UNAVAILABLE, "the ingestor failed; its log has the details")
+
+
+def _answer(group: list[_Waiter], decoded: Decoded, epoch: EpochLog, sequence: int) -> None:
+    for place, outcome in decoded.outcomes.items():
+        done = group[place][1]
+        if done.cancelled():
+            continue
+        if isinstance(outcome, ServiceError):
+            done.set_exception(outcome)
+        else:
+            done.set_result(Logged(outcome, epoch, sequence))

@@ -1,0 +1,210 @@
+"""The ingestor: takes batches, keeps its promises about them, and answers to query nodes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+from msgspec.structs import replace
+
+from common.catalog.head import EpochState, Heads
+from common.catalog.names import PREJECTED, StreamName
+from common.catalog.parquet import ParquetUploader
+from common.checkpoints import Checkpoint
+from common.clock import Clock
+from common.cluster.coordination import Coordinator
+from common.cluster.peer import EpochStatus, RowsRequest
+from common.errors import Kind, ServiceError
+from common.settings import Settings
+from common.tasks import attempt, repeat, running
+from ingestor.decoding.decoder import Decoder
+from ingestor.pipeline.claims import Claims, fingerprint
+from ingestor.pipeline.epochs import Epochs
+from ingestor.pipeline.flusher import Flusher
+from ingestor.pipeline.head_watch import HeadWatch
+from ingestor.pipeline.recovery import recover
+from ingestor.pipeline.usage import Usage
+from ingestor.pipeline.writer import Logged, StreamWriter
+from ingestor.submission import Outcome, Receipt, Reply, Submission
+from ingestor.wal.epoch import EpochLog
+from ingestor.wal.frames import Frame, to_stream
+from ingestor.wal.segment import Segment, merge
+from ingestor.wal.staging import Staging
+
+BUCKET_ACK_INTERVAL_S = 0.25
+COMMIT_PATIENCE_S = 20  # How long a caller waits for the next commit before it gets a 503.
+DRAIN_PATIENCE_S = 18
+SAVE_USAGE_EVERY_S = 5
+CONCURRENT_DECODES = 4  # Across streams. Each may hold tens of times its body's size.
+
+
+class Ingestor:
+    def __init__(
+        self,
+        settings: Settings,
+        staging: Staging,
+        uploader: ParquetUploader,
+        coordinator: Coordinator,
+        clock: Clock,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self._settings = settings
+        self._store = uploader.store
+        self._heads = Heads(uploader.store)
+        self._clock = clock
+        self._checkpoint = checkpoint
+        self._acks_from_bucket = settings.ack == "bucket"
+        self._claims = Claims(coordinator, staging.writer, settings)
+        self._writers: dict[StreamName, StreamWriter] = {}
+        self._decoding_slots = asyncio.Semaphore(CONCURRENT_DECODES)
+        self.staging = staging
+        self.usage = Usage(staging.root / "usage.json")
+        interval_s = BUCKET_ACK_INTERVAL_S if self._acks_from_bucket else settings.flush_interval
+        flusher = Flusher(
+            self._heads,
+            uploader,
+            staging,
+            self._claims,
+            coordinator,
+            self.usage,
+            interval_s,
+            checkpoint,
+        )
+        state = EpochState.DIRECT if self._acks_from_bucket else EpochState.OPEN
+        self.epochs = Epochs(staging, self._heads, flusher, state, checkpoint)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Recover what the last run left. On the way out, flush everything."""
+        for folder in self.staging.epochs():
+            found = await asyncio.to_thread(recover, folder, self.staging, self._store, self._heads)
+            epoch, receipts = found
+            await self._claims.settle(receipts)
+            await self.epochs.reopen(epoch, self._heads.last_seen(folder.stream))
+            self.epochs.adopt(epoch)
+        saving = repeat("save usage", self.usage.save, SAVE_USAGE_EVERY_S)
+        async with running(self._claims.keep_beating(), saving):
+            yield
+            is_drained = await self.epochs.finish(DRAIN_PATIENCE_S)
+        await attempt("save usage", self.usage.save())
+        if not is_drained:
+            raise ServiceError(
+                Kind.UNAVAILABLE,
+                f"stopped with unflushed rows in {self.staging.root}; "
+                "keep that directory and start again, and they will be flushed",
+            )
+
+    async def ingest(
+        self, stream: StreamName, submission: Submission, *, key: str | None, create: bool
+    ) -> Reply:
+        writer = self._writers.get(stream)
+        if writer is None:
+            if not create:  # Keep no writer for a name that is merely mistyped.
+                await HeadWatch(stream, self._heads, self._clock).current(create=False)
+            writer = self._writer(stream)
+        if not key:
+            if not create and not writer.watch.trusted():
+                await writer.watch.current(create=False)
+            return await self._confirm(stream, await writer.submit(submission))
+
+        head = await writer.watch.current(create=create)
+        batch = fingerprint(head.incarnation, stream, key, submission.body)
+        claimed = await self._claims.claim(batch)
+        if isinstance(claimed, Reply):
+            return claimed
+        self._checkpoint("claim.opened")
+        try:
+            logged = await writer.submit(replace(submission, fingerprint=batch))
+        except ServiceError:
+            await self._claims.release(batch, claimed)
+            raise
+        if not logged.outcome.accepted:
+            await self._claims.release(batch, claimed)
+        elif not self._acks_from_bucket:  # Otherwise the flusher settles it, after the commit.
+            await self._claims.settle([Receipt(batch, logged.outcome.reply)])
+        return await self._confirm(stream, logged)
+
+    async def status(self, stream: StreamName) -> dict[str, EpochStatus]:
+        return {epoch.folder.epoch: epoch.status() for epoch in self.epochs.of(stream)}
+
+    async def rows(self, stream: StreamName, request: RowsRequest) -> bytes | None:
+        for epoch in self.epochs.of(stream):
+            for segment in epoch.segments:
+                if segment.id == (request.epoch, request.sequence):
+                    async with self._decoding_slots:
+                        return await asyncio.to_thread(_read_rows, segment, request)
+        return None
+
+    async def flush(self, stream: StreamName) -> None:
+        for epoch in self.epochs.of(stream):
+            await _committed(epoch, await epoch.seal())
+
+    async def refresh(self, stream: StreamName) -> None:
+        if writer := self._writers.get(stream):
+            await writer.watch.distrust()
+        head = await asyncio.to_thread(self._heads.read, stream)
+        self.usage.observe(stream, head.incarnation if head else None)
+        for epoch in self.epochs.of(stream):
+            if not head or epoch.folder.incarnation != head.incarnation:
+                await epoch.seal(retire=True)
+
+    def _writer(self, stream: StreamName) -> StreamWriter:
+        if stream not in self._writers:
+            self._writers[stream] = StreamWriter(
+                stream,
+                HeadWatch(stream, self._heads, self._clock),
+                self.epochs,
+                lambda: Decoder(self._heads, self._settings, self._checkpoint),
+                self._admit,
+                self._decoding_slots,
+                self._clock,
+                self._checkpoint,
+            )
+        return self._writers[stream]
+
+    def _admit(self, epoch: EpochLog) -> None:
+        """Push back before logging rows that there is no room, or no hope of a commit, for."""
+        self.usage.observe(epoch.folder.stream, epoch.folder.incarnation)
+        if self._acks_from_bucket and epoch.fault:
+            raise ServiceError(Kind.UNAVAILABLE, str(epoch.fault))
+        if self.epochs.staged_bytes >= self._settings.staging_max_size:
+            for staged in self.epochs:
+                staged.hurry()
+            raise ServiceError(
+                Kind.UNAVAILABLE,
+                "staging is full (P_STAGING_MAX_SIZE) until rows reach the object store; retry",
+            )
+
+    async def _confirm(self, stream: StreamName, logged: Logged) -> Reply:
+        if self._acks_from_bucket and logged.outcome.accepted:
+            await _committed(logged.epoch, logged.sequence)
+        if logged.outcome.refusals and stream != PREJECTED:
+            # The reply names them either way, so the good rows' success does not hang on this.
+            await attempt("keep refused records", self._keep_refused(stream, logged.outcome))
+        return logged.outcome.reply
+
+    async def _keep_refused(self, stream: StreamName, outcome: Outcome) -> None:
+        events = [
+            {"stream": stream, "position": r.position, "reason": r.reason, "record": r.text}
+            for r in outcome.refusals
+        ]
+        await self.ingest(PREJECTED, Submission(msgspec.json.encode(events)), key=None, create=True)
+
+
+async def _committed(epoch: EpochLog, sequence: int) -> None:
+    """Wait for as long as commits keep coming."""
+    while epoch.committed < sequence:
+        try:
+            await asyncio.wait_for(epoch.wait_committed(epoch.committed + 1), COMMIT_PATIENCE_S)
+        except TimeoutError:
+            cause = epoch.fault or "the object store is slow"
+            raise ServiceError(Kind.UNAVAILABLE, f"rows are not committed yet: {cause}") from None
+
+
+def _read_rows(segment: Segment, request: RowsRequest) -> bytes | None:
+    try:
+        found = segment.read(request.start, request.end)
+    except FileNotFoundError:
+        return None
+    frames = [frame for frame in found if isinstance(frame, Frame)]
+    return bytes(to_stream(merge(frames, frozenset(request.columns))))

@@ -1,0 +1,47 @@
+"""What a request hands to the write path, and what it gets back."""
+
+from msgspec import Struct
+
+from common.events.records import Refusal
+
+
+class Fingerprint(Struct, frozen=True, array_like=True):
+    """Hashes of a batch's idempotency key (within the stream's incarnation) and of its body."""
+
+    key: str
+    body: str
+
+
+class Submission(Struct, frozen=True, gc=False):
+    body: bytes
+    tags: str = ""
+    metadata: str = ""
+    fingerprint: Fingerprint | None = None
+
+
+class Rejected(Struct, frozen=True):
+    position: int
+    reason: str
+
+
+class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
+    accepted: int
+    rejected: tuple[Rejected, ...] = ()
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    accepted: int
+    refusals: tuple[Refusal, ...] = ()
+
+    @property
+    def reply(self) -> Reply:
+        if not self.refusals:
+            return Reply(self.accepted)
+        return Reply(self.accepted, tuple(Rejected(r.position, r.reason) for r in self.refusals))
+
+
+class Receipt(Struct, frozen=True, array_like=True):
+    """Logged with a keyed batch's rows, so that whoever finds the rows can answer a retry."""
+
+    fingerprint: Fingerprint
+    reply: Reply

@@ -1,0 +1,1 @@
+"""The write-ahead log: frames, in segments, in epochs, in the staging directory."""
