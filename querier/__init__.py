@@ -1,0 +1,1 @@
+"""The read path, the management API, and the upkeep of the catalog."""

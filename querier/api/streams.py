@@ -1,0 +1,119 @@
+"""/api/v1/logstream."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+
+from aiohttp import web
+
+from common.auth import Action
+from common.catalog.names import StreamName, stream_name, writable_stream_name
+from common.clock import Clock
+from common.errors import Kind, ServiceError, excerpt
+from common.settings import Settings
+from common.web.bodies import read_json, read_plain
+from common.web.routes import Route, json_response
+from querier.catalog.reader import Catalog
+from querier.catalog.snapshot import Snapshot, Snapshots
+from querier.query.time_range import TimeRange
+from querier.streams import definition, shapes
+from querier.streams.admin import StreamAdmin
+from querier.streams.detection import detect_schema
+
+ALL = "/api/v1/logstream"
+ONE = ALL + "/{stream}"
+
+
+@dataclass(frozen=True, slots=True)
+class StreamsApi:
+    catalog: Catalog
+    snapshots: Snapshots
+    admin: StreamAdmin
+    settings: Settings
+    clock: Clock
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("GET", ALL, self.list_all, requires=Action.LIST_STREAMS),
+            Route("POST", f"{ALL}/schema/detect", self.detect, requires=Action.DETECT_SCHEMA),
+            Route("PUT", ONE, self.create, requires=Action.CREATE_STREAM),
+            Route("DELETE", ONE, self.delete, requires=Action.DELETE_STREAM),
+            Route("GET", f"{ONE}/schema", self.schema, requires=Action.DESCRIBE_STREAM),
+            Route("GET", f"{ONE}/info", self.info, requires=Action.DESCRIBE_STREAM),
+            Route("GET", f"{ONE}/stats", self.stats, requires=Action.DESCRIBE_STREAM),
+            Route("POST", f"{ONE}/flush", self.flush, requires=Action.FLUSH_STREAM),
+        ]
+
+    async def list_all(self, request: web.Request) -> web.Response:
+        heads = await asyncio.to_thread(self.catalog.streams)
+        return json_response([{"name": head.name} for head in heads])
+
+    async def detect(self, request: web.Request) -> web.Response:
+        sample = await read_plain(request, self.settings.max_event_payload_size)
+        schema = await asyncio.to_thread(detect_schema, sample, self.settings)
+        return json_response(shapes.schema_shape(schema))
+
+    async def create(self, request: web.Request) -> web.Response:
+        name, headers = writable_stream_name(request.match_info["stream"]), request.headers
+        is_static = definition.is_set(headers, "X-P-Static-Schema-Flag")
+        if definition.is_set(headers, "X-P-Update-Stream"):
+            if is_static:
+                raise ServiceError(Kind.INVALID, "a stream's static schema cannot change")
+            await self.admin.reconfigure(
+                name, lambda head: definition.adjust(head.config, head.schema, headers)
+            )
+            return web.Response(text="Log stream updated")
+        static = await read_json(request, definition.StaticSchema) if is_static else None
+        limit = self.settings.dataset_field_count_limit
+        await self.admin.create(name, *definition.define(headers, static, limit))
+        return web.Response(text="Log stream created")
+
+    async def delete(self, request: web.Request) -> web.Response:
+        name = writable_stream_name(request.match_info["stream"])
+        await self.admin.delete(name)
+        return web.Response(text=f"log stream {name} deleted")
+
+    async def schema(self, request: web.Request) -> web.Response:
+        head = await asyncio.to_thread(self.catalog.head, _stream(request))
+        return json_response(shapes.schema_shape(head.schema))
+
+    async def info(self, request: web.Request) -> web.Response:
+        return await self._describe(request, shapes.info_shape)
+
+    async def stats(self, request: web.Request) -> web.Response:
+        if "date" not in request.query:
+            return await self._describe(request, lambda s: shapes.stats_shape(s, self.clock()))
+        try:
+            day = date.fromisoformat(request.query["date"]).isoformat()
+        except ValueError as error:
+            text = excerpt(request.query["date"])
+            raise ServiceError(Kind.INVALID, f"date {text} is not YYYY-MM-DD") from error
+        return await self._describe(request, lambda s: shapes.day_stats_shape(s, day))
+
+    async def flush(self, request: web.Request) -> web.Response:
+        name = _stream(request)
+        await self.admin.flush(name)
+        return web.Response(text=f"log stream {name} flushed")
+
+    async def _describe(
+        self, request: web.Request, shape: Callable[[Snapshot], object]
+    ) -> web.Response:
+        snapshot = await self.snapshots.take(_stream(request), TimeRange())
+        response = json_response(shape(snapshot))
+        if snapshot.silent:
+            response.headers["X-P-Incomplete"] = ", ".join(sorted(snapshot.silent))
+        return response
+
+
+def _stream(request: web.Request) -> StreamName:
+    return stream_name(request.match_info["stream"])
+
+
+def misdirected_ingest_routes() -> list[Route]:
+    """For a query node that has no ingestor in its process."""
+
+    async def refuse(request: web.Request) -> web.Response:
+        raise ServiceError(Kind.INVALID, "this is a query node; send events to an ingestor")
+
+    return [Route("POST", path, refuse, requires=Action.INGEST) for path in ("/api/v1/ingest", ONE)]

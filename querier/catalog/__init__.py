@@ -1,0 +1,1 @@
+"""Read the catalog, fold commit records into it, and sweep up after it."""

@@ -1,0 +1,106 @@
+"""Fold commit records into daily manifests.
+
+New manifests are written first, under names of their own. One write of the head then switches to
+them and advances each epoch's watermark. Only after that are the records and the old manifests
+deleted. A crash at any point leaves litter for the sweeper, and never a missing or doubled row.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from common.catalog import commits, layout
+from common.catalog.files import DataFile, Manifest, total
+from common.catalog.head import Day, EpochState, Head
+from common.catalog.layout import SegmentId
+from common.catalog.names import StreamName, no_such_stream
+from common.checkpoints import Checkpoint
+from common.clock import date_of
+from common.store import documents
+from querier.catalog.reader import Catalog, Vanished
+
+MAX_RECORDS_PER_EPOCH = 2000  # In one fold. A longer backlog takes several.
+MAX_ATTEMPTS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    catalog: Catalog
+    checkpoint: Checkpoint
+
+    def fold(self, name: StreamName) -> None:
+        """Fold every record that is there now."""
+        attempts = 0
+        while True:
+            try:
+                if not self._fold_some(name):
+                    return
+            except Vanished:  # Another query node folded first.
+                attempts += 1
+                if attempts == MAX_ATTEMPTS:
+                    raise
+
+    def with_files(self, head: Head, files: list[DataFile], litter: set[str]) -> Head:
+        """Write manifests that also list these files, and return the head that names them.
+
+        Both the new manifests and the ones they replace go into `litter`: see `tidy`.
+        """
+        by_date: defaultdict[str, list[DataFile]] = defaultdict(list)
+        for file in files:
+            by_date[date_of(file.first)].append(file)
+        days = dict(head.days)
+        for date, added in by_date.items():
+            listed = (self.catalog.files(head, [date]) if date in days else []) + added
+            key = layout.manifest_key(head.name, date, head.incarnation, head.revision)
+            litter |= {key, days[date].manifest} if date in days else {key}
+            self.catalog.store.put(key, documents.encode(Manifest(listed)))
+            first, last = min(f.first for f in listed), max(f.last for f in listed)
+            days[date] = Day(key, len(listed), total(f.totals for f in listed), first, last)
+            self.checkpoint("fold.written")
+        return replace(head, days=days)
+
+    def tidy(self, head: Head, litter: set[str]) -> None:
+        """Once a change has stuck, delete what the resulting head does not name.
+
+        A query reads manifests only as it starts, and starts again if one is gone. So they need
+        no grace period.
+        """
+        self.catalog.remove(sorted(litter - {day.manifest for day in head.days.values()}))
+
+    def _fold_some(self, name: StreamName) -> bool:
+        """Return whether records were left for another round."""
+        litter: set[str] = set()
+        spent: list[SegmentId] = []
+        is_backlog = False
+
+        def folded(head: Head | None) -> Head:
+            nonlocal is_backlog
+            if head is None:
+                raise no_such_stream(name)
+            # Listed after the head is read, so an epoch that is closed shows all of its records.
+            listed = commits.listed_segments(self.catalog.store, name) if head.epochs else []
+            by_epoch = {key: list(group) for key, group in groupby(listed, lambda s: s.epoch)}
+            epochs, files = {}, []
+            spent.clear()
+            is_backlog = False
+            for epoch_id, epoch in head.epochs.items():
+                segments = by_epoch.get(epoch_id, [])
+                last = max(epoch.folded, segments[-1].sequence if segments else 0)
+                through = min(last, epoch.folded + MAX_RECORDS_PER_EPOCH)
+                wanted = [SegmentId(epoch_id, n) for n in range(epoch.folded + 1, through + 1)]
+                records = self.catalog.records(name, wanted)
+                files += [file for record in records for file in record.files]
+                spent.extend(segment for segment in segments if segment.sequence <= through)
+                is_backlog |= through < last
+                if through < last or epoch.state is not EpochState.CLOSED:
+                    received = max([epoch.received_through, *(r.received_through for r in records)])
+                    epochs[epoch_id] = replace(epoch, folded=through, received_through=received)
+            return replace(self.with_files(head, files, litter), epochs=epochs)
+
+        head = self.catalog.heads.update(name, folded)
+        if spent:
+            self.checkpoint("fold.published")
+        self.tidy(head, litter | {layout.commit_key(name, segment) for segment in spent})
+        return is_backlog

@@ -1,0 +1,78 @@
+"""Read the catalog. Manifests and commit records never change, so they are cached by name."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import cast
+
+from cachetools import LRUCache
+
+from common.catalog.files import CommitRecord, DataFile, Manifest
+from common.catalog.head import Head, Heads
+from common.catalog.layout import SegmentId, commit_key
+from common.catalog.names import StreamName, is_stream_name, no_such_stream
+from common.errors import Kind, ServiceError
+from common.settings import MIB
+from common.store import documents
+from common.store.base import ObjectStore
+from common.store.documents import D
+
+CACHE_BYTES = 128 * MIB
+PARALLEL_READS = 16
+
+
+class Vanished(ServiceError):
+    """Something that was listed a moment ago is gone. Usually its rows have moved: look again."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(Kind.UNAVAILABLE, f"{what} is missing")
+
+
+class Catalog:
+    def __init__(self, store: ObjectStore) -> None:
+        self.store = store
+        self.heads = Heads(store)
+        self._cache: LRUCache[str, tuple[object, int]] = LRUCache(CACHE_BYTES, lambda e: e[1])
+        self._cache_lock = threading.Lock()
+        self._readers = ThreadPoolExecutor(PARALLEL_READS, "catalog")
+
+    def head(self, name: StreamName) -> Head:
+        if head := self.heads.read(name):
+            return head
+        raise no_such_stream(name)
+
+    def folders(self) -> list[StreamName]:
+        """The names of all streams, with deleted ones among them."""
+        return [StreamName(name) for name in self.store.top_folders() if is_stream_name(name)]
+
+    def streams(self) -> list[Head]:
+        return [head for head in self._readers.map(self.heads.read, self.folders()) if head]
+
+    def files(self, head: Head, dates: list[str]) -> list[DataFile]:
+        manifests = self._read_all([head.days[date].manifest for date in dates], Manifest)
+        return [file for manifest in manifests for file in manifest.files]
+
+    def records(self, stream: StreamName, segments: list[SegmentId]) -> list[CommitRecord]:
+        return self._read_all([commit_key(stream, segment) for segment in segments], CommitRecord)
+
+    def remove(self, keys: list[str]) -> None:
+        self.store.delete(keys)
+        with self._cache_lock:
+            for key in keys:
+                self._cache.pop(key, None)
+
+    def _read_all(self, keys: list[str], shape: type[D]) -> list[D]:
+        with self._cache_lock:
+            found = {key: cast(D, self._cache[key][0]) for key in keys if key in self._cache}
+        wanted = [key for key in keys if key not in found]
+        found |= zip(wanted, self._readers.map(lambda k: self._read(k, shape), wanted), strict=True)
+        return [found[key] for key in keys]
+
+    def _read(self, key: str, shape: type[D]) -> D:
+        stored = self.store.get(key)
+        if stored is None:
+            raise Vanished(key)
+        document = documents.decode(shape, stored.data, key)
+        if len(stored.data) <= CACHE_BYTES:
+            with self._cache_lock:
+                self._cache[key] = document, len(stored.data)
+        return document

@@ -1,0 +1,1 @@
+"""Reach the other nodes, watch them, and record what they report in pmeta."""

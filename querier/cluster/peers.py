@@ -1,0 +1,70 @@
+"""Reach an ingestor by its writer id."""
+
+import asyncio
+from collections.abc import Mapping
+
+import msgspec
+
+from common.catalog.names import StreamName
+from common.cluster.client import PATIENCE_S, NodeClient, PeerError
+from common.cluster.membership import Membership, Node
+from common.cluster.peer import PATH, EpochStatus, IngestorPeer, RowsRequest
+from common.errors import Kind, ServiceError
+
+ROWS_TIMEOUT_S = 30
+FLUSH_TIMEOUT_S = 600  # An ingestor gives up sooner by itself, if its commits stop.
+
+
+class RemoteIngestor:
+    def __init__(self, writer: str, membership: Membership, client: NodeClient) -> None:
+        self._writer = writer
+        self._membership = membership
+        self._client = client
+        self._node: Node | None = None
+
+    async def status(self, stream: StreamName) -> dict[str, EpochStatus]:
+        return msgspec.json.decode(await self._call(stream, "status"), type=dict[str, EpochStatus])
+
+    async def rows(self, stream: StreamName, request: RowsRequest) -> bytes | None:
+        body = msgspec.json.encode(request)
+        return await self._call(stream, "rows", ROWS_TIMEOUT_S, body) or None
+
+    async def flush(self, stream: StreamName) -> None:
+        await self._call(stream, "flush", FLUSH_TIMEOUT_S)
+
+    async def refresh(self, stream: StreamName) -> None:
+        await self._call(stream, "refresh")
+
+    async def _call(
+        self, stream: StreamName, call: str, timeout: float = PATIENCE_S, body: bytes = b""
+    ) -> bytes:
+        path = f"{PATH}/{self._writer}/{stream}/{call}"
+        node = self._node or await self._look_up()
+        while True:
+            try:
+                reply = await self._client.call(node, "POST", path, timeout=timeout, content=body)
+                return reply.content
+            except PeerError:
+                tried, node = node, await self._look_up()  # It may have come back elsewhere.
+                if node.url == tried.url:
+                    raise
+
+    async def _look_up(self) -> Node:
+        self._node = await asyncio.to_thread(self._membership.find, self._writer)
+        if self._node is None:
+            raise ServiceError(Kind.UNAVAILABLE, f"ingestor {self._writer} is not in the cluster")
+        return self._node
+
+
+class Peers:
+    def __init__(
+        self, membership: Membership, client: NodeClient, in_process: Mapping[str, IngestorPeer]
+    ) -> None:
+        self._membership = membership
+        self._client = client
+        self._ingestors = dict(in_process)
+
+    def ingestor(self, writer: str) -> IngestorPeer:
+        if writer not in self._ingestors:
+            self._ingestors[writer] = RemoteIngestor(writer, self._membership, self._client)
+        return self._ingestors[writer]

@@ -1,0 +1,1 @@
+"""What runs inside a worker process: DataFusion, and nothing that the server needs."""

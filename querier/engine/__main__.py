@@ -1,0 +1,59 @@
+"""A query worker: `python -m querier.engine SOCKET MEMORY_BYTES SCRATCH_DIR`."""
+
+import os
+import pickle
+import shutil
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from querier.engine.errors import explain
+from querier.engine.session import Session
+from querier.query.messages import LENGTH, FindTables, Plan, Run, pack
+
+
+def serve(channel: socket.socket, session: Session) -> None:
+    incoming = channel.makefile("rb")
+    while header := incoming.read(LENGTH.size):
+        request = pickle.loads(incoming.read(*LENGTH.unpack(header)))
+        for reply in _replies(session, request):
+            channel.sendall(b"".join(pack(reply)))
+        session.forget_tables()
+
+
+def _replies(session: Session, request: FindTables | Plan | Run) -> Iterator[object]:
+    try:
+        match request:
+            case FindTables(sql):
+                yield session.find_tables(sql)
+            case Plan(schemas):
+                yield session.plan(schemas)
+            case Run():
+                yield from session.run(request)
+                yield None
+    except Exception as error:
+        yield explain(error, session.schemas, is_running=isinstance(request, Run))
+
+
+def _exit_with_server(scratch: Path) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+def main() -> None:
+    descriptor, memory_bytes, scratch = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
+    with suppress(OSError):  # If Linux runs out of memory, let it take a worker, not the server.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    watcher = threading.Thread(target=_exit_with_server, args=[scratch], daemon=True)
+    watcher.start()
+    with suppress(ConnectionError):
+        serve(socket.socket(fileno=descriptor), Session(memory_bytes, scratch))
+    watcher.join()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Turn what DataFusion raises into a status and a message for the person who wrote the query."""
+
+import re
+from collections.abc import Mapping
+
+from common.catalog.names import no_such_stream
+from common.catalog.schema import Schema
+from common.errors import Kind, ServiceError
+from querier.query.messages import Failure
+
+MAX_MESSAGE_CHARS = 2000
+
+_NO_TABLE = re.compile(r"table '(?:datafusion\.public\.)?(.*)' not found")
+_NOISE = re.compile(r"^(DataFusion error: |External error: |Error during planning: )+")
+_BAD_VALUE = re.compile(
+    r"Cast ?error|Divide ?by ?zero|Arithmetic ?overflow|Par(se|ser) ?error|regular expression"
+    r"|Error during planning|not implemented|^DataFusion error: Execution error",
+    re.IGNORECASE,
+)
+_BAD_STORE = re.compile(r"Generic \w+ error|Object at location")
+
+
+class FilesMissing(Exception):
+    """The files hold fewer rows than the catalog says."""
+
+
+def explain(error: Exception, schemas: Mapping[str, Schema], *, is_running: bool) -> Failure:
+    if isinstance(error, FilesMissing):
+        return Failure(Kind.FAILED, str(error), files_are_missing=True)
+    if isinstance(error, ServiceError):
+        return Failure(error.kind, str(error))
+    text = str(error)
+    message = _NOISE.sub("", text)[:MAX_MESSAGE_CHARS]
+    if table := _NO_TABLE.search(text):
+        return Failure(Kind.INVALID, str(no_such_stream(table[1])))
+    if re.search("(DDL|DML|Statement) not supported", text):
+        return Failure(Kind.INVALID, f"SQL is read-only here: {message}")
+    if "Resources exhausted" in text:
+        advice = "the query ran out of memory; narrow it, or raise P_QUERY_MEMORY_LIMIT"
+        return Failure(Kind.FAILED, f"{advice}: {message}")
+    if is_running and _BAD_STORE.search(text):
+        return Failure(Kind.UNAVAILABLE, f"cannot read from the object store: {message}")
+    if is_running and not _BAD_VALUE.search(text):
+        return Failure(Kind.FAILED, message)
+    siblings = [c.name for schema in schemas.values() for c in schema if c.sibling_of]
+    if siblings and "Cannot cast" in text:
+        message += f". Values of another type than their column's are in {', '.join(siblings[:10])}"
+    return Failure(Kind.INVALID, message)

@@ -1,0 +1,106 @@
+"""One warm DataFusion context, which takes a query through its three steps.
+
+Between steps it has no tables. In each step it has only the streams that the server granted, as
+views, so nothing else can show up in a result, a plan or an error.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from datafusion import DataFrame, RuntimeEnvBuilder, SessionConfig, SessionContext, SQLOptions
+from datafusion.catalog import SchemaProvider
+
+from common.catalog.schema import Schema
+from querier.engine import encoding, scans
+from querier.engine.functions import json_get
+from querier.engine.statement import Statement
+from querier.engine.tables import Tables
+from querier.query.messages import Needs, Run
+
+# DataFusion spills or fails at this share of the limit. The rest is for what it does not count.
+POOL_SHARE = 0.5
+
+CONFIG = {
+    "datafusion.execution.parquet.pushdown_filters": "true",
+    "datafusion.execution.parquet.reorder_filters": "true",
+    # The key=value folders are for people. Every column is in the files.
+    "datafusion.execution.listing_table_factory_infer_partitions": "false",
+    # As joins, subqueries are part of the plan's tree, where their scans can be found.
+    "datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery": "false",
+}
+
+
+class _NoTables(SchemaProvider):
+    """Lets DataFusion itself say which tables a statement names."""
+
+    def __init__(self) -> None:
+        self.asked: list[str] = []
+
+    def table_names(self) -> set[str]:
+        return set()
+
+    def table(self, name: str) -> None:
+        self.asked.append(name)
+
+    def table_exist(self, name: str) -> bool:
+        return False
+
+
+class Session:
+    def __init__(self, memory_bytes: int, scratch: Path) -> None:
+        runtime = (
+            RuntimeEnvBuilder()
+            .with_fair_spill_pool(int(memory_bytes * POOL_SHARE))
+            .with_disk_manager_specified(scratch)
+        )
+        self._context = SessionContext(SessionConfig(CONFIG), runtime)
+        self._context.register_udf(json_get())
+        self._tables = Tables(self._context, scratch)
+        self._read_only = (
+            SQLOptions().with_allow_ddl(False).with_allow_dml(False).with_allow_statements(False)
+        )
+        self._no_tables = _NoTables()
+        self._parser = SessionContext()
+        self._parser.catalog().register_schema("public", self._no_tables)
+        self._statement = Statement("")
+        self._sql = ""
+        self.schemas: dict[str, Schema] = {}
+
+    def find_tables(self, sql: str) -> list[str]:
+        self.schemas = {}
+        self._statement = Statement(sql)
+        self._no_tables.asked = []
+        with suppress(Exception):  # It fails for want of tables. Any other fault shows in `plan`.
+            self._parser.sql_with_options(sql, self._read_only)
+        return sorted(set(self._no_tables.asked))
+
+    def plan(self, schemas: dict[str, Schema]) -> dict[str, Needs]:
+        """Plan against empty tables, to learn what the query needs before any file is opened."""
+        self.schemas = schemas
+        self._sql = self._statement.adapted_to(schemas.values())
+        for name, schema in schemas.items():
+            self._tables.add_empty(name, schema)
+        plan = self._frame().optimized_logical_plan()
+        return scans.needs(plan, schemas, trust_filters=not self._statement.reads_clock)
+
+    def run(self, request: Run) -> Iterator[list[str] | bytes]:
+        self._tables.connect(request.access)
+        for name, schema in self.schemas.items():
+            if name in request.sources:
+                self._tables.add(name, schema, request.sources[name], request.span)
+            else:
+                self._tables.add_empty(name, schema)
+        frame = self._frame()
+        batches = frame.execute_stream()
+        self._tables.check_files()
+        fields = encoding.distinct_names(frame.schema().names)
+        yield fields
+        for batch in batches:
+            yield from encoding.json_rows(batch.to_pyarrow(), fields, send_null=request.send_null)
+
+    def forget_tables(self) -> None:
+        self._tables.clear()
+
+    def _frame(self) -> DataFrame:
+        return self._context.sql_with_options(self._sql, self._read_only)

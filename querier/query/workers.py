@@ -1,0 +1,146 @@
+"""Queries run in worker processes, because only a process can be stopped for certain.
+
+A worker serves one query at a time. It goes back to the pool if its exchange came to an orderly
+end, and is killed otherwise: on a timeout, a hang-up, or too much memory.
+"""
+
+import asyncio
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from common.errors import Kind, ServiceError
+from common.settings import GIB, MIB
+from common.tasks import running
+from querier.query.messages import LENGTH, Failure, pack
+
+MEMORY_CHECK_S = 0.025
+READ_BUFFER_BYTES = 1 * MIB
+
+
+class WorkerFailure(ServiceError):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.kind, failure.message)
+        self.files_are_missing = failure.files_are_missing
+
+
+class Worker:
+    def __init__(self, memory_bytes: int) -> None:
+        self._memory_bytes = memory_bytes
+        self._scratch = tempfile.mkdtemp(prefix="skidway-query-")
+        self._socket, theirs = socket.socketpair()
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._cause_of_death = "the query crashed its worker; it may be too deeply nested"
+        self.is_mid_reply = False
+        arguments = map(str, [theirs.fileno(), memory_bytes, self._scratch])
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "querier.engine", *arguments],
+                stdin=subprocess.PIPE,  # It exits when this closes, however the server ends.
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+                env={k: v for k, v in os.environ.items() if not k.startswith(("P_", "AWS_"))},
+            )
+        self._usage = psutil.Process(self._process.pid)
+
+    async def ask(self, message: object) -> Any:
+        self._streams = self._streams or await asyncio.open_unix_connection(
+            sock=self._socket, limit=READ_BUFFER_BYTES
+        )
+        self._streams[1].writelines(pack(message))
+        return await self.receive()
+
+    async def receive(self) -> Any:
+        assert self._streams
+        reader = self._streams[0]
+        self.is_mid_reply = True
+        try:
+            (size,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+            reply = pickle.loads(await reader.readexactly(size))
+        except (asyncio.IncompleteReadError, ConnectionError) as error:
+            raise ServiceError(Kind.FAILED, self._cause_of_death) from error
+        self.is_mid_reply = False
+        if isinstance(reply, Failure):
+            raise WorkerFailure(reply)
+        return reply
+
+    async def watch_memory(self) -> None:
+        """DataFusion's own limit covers sorts, joins and aggregates. This covers the rest."""
+        while self._resident_bytes() <= self._memory_bytes:  # noqa: ASYNC110
+            await asyncio.sleep(MEMORY_CHECK_S)
+        self._cause_of_death = (
+            f"the query needs more than its {self._memory_bytes / GIB:.2f} GiB of memory; "
+            "narrow it, or raise P_QUERY_MEMORY_LIMIT"
+        )
+        self._process.kill()
+
+    @property
+    def is_fit(self) -> bool:
+        """A worker that has kept much of its memory would cut the next query short."""
+        is_alive = self._process.poll() is None
+        return (
+            is_alive and not self.is_mid_reply and self._resident_bytes() < self._memory_bytes * 0.8
+        )
+
+    async def stop(self) -> None:
+        self._process.kill()
+        (self._streams[1] if self._streams else self._socket).close()
+        await asyncio.to_thread(self._process.communicate)
+        await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)
+
+    def _resident_bytes(self) -> int:
+        try:
+            return self._usage.memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
+
+
+class WorkerPool:
+    def __init__(self, size: int, memory_gib: float | None) -> None:
+        self._memory_bytes = int(memory_gib * GIB) if memory_gib else _default_memory(size)
+        self._slots = asyncio.Semaphore(size)
+        self._idle: list[Worker] = []
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Keep one worker warm. More are started when queries overlap."""
+        self._idle.append(Worker(self._memory_bytes))
+        try:
+            yield
+        finally:
+            await asyncio.gather(*(worker.stop() for worker in self._idle))
+
+    @asynccontextmanager
+    async def worker(self) -> AsyncIterator[Worker]:
+        async with self._slots:
+            while self._idle and not self._idle[-1].is_fit:
+                await self._idle.pop().stop()
+            worker = self._idle.pop() if self._idle else Worker(self._memory_bytes)
+            try:
+                async with running(worker.watch_memory()):
+                    yield worker
+            finally:
+                if worker.is_fit:
+                    self._idle.append(worker)
+                else:
+                    if not self._idle:
+                        self._idle.append(Worker(self._memory_bytes))
+                    await asyncio.shield(worker.stop())
+
+
+def _default_memory(workers: int) -> int:
+    """Together the workers may take 60% of the machine, or of the container."""
+    available = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # No such file, or it says "max".
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return max(int(available * 0.6 / workers), 512 * MIB)

@@ -1,0 +1,1 @@
+"""Create, describe and delete streams."""

@@ -1,0 +1,75 @@
+"""Changes to a stream as a whole. Each is one write of its head."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from common.catalog.head import HEAD_TRUST_S, EpochState, Head, new_head
+from common.catalog.names import StreamName, no_such_stream
+from common.catalog.schema import Schema, StreamConfig
+from common.checkpoints import Checkpoint
+from common.clock import Clock
+from common.errors import Kind, ServiceError
+from common.tasks import attempt
+from querier.catalog.folding import Folder
+from querier.catalog.reader import Catalog
+from querier.catalog.sweeping import sweep
+from querier.cluster.peers import Peers
+
+
+@dataclass(frozen=True, slots=True)
+class StreamAdmin:
+    catalog: Catalog
+    folder: Folder
+    peers: Peers
+    clock: Clock
+    checkpoint: Checkpoint
+
+    async def create(self, name: StreamName, config: StreamConfig, declared: Schema) -> None:
+        founded = new_head(name, self.clock(), config, declared)
+        head = await asyncio.to_thread(self.catalog.heads.update, name, lambda h: h or founded)
+        if head.incarnation != founded.incarnation:
+            raise ServiceError(Kind.INVALID, f"stream {name!r} already exists")
+
+    async def reconfigure(self, name: StreamName, change: Callable[[Head], StreamConfig]) -> None:
+        def reconfigured(head: Head | None) -> Head:
+            if head is None:
+                raise no_such_stream(name)
+            return replace(head, config=change(head))
+
+        head = await asyncio.to_thread(self.catalog.heads.update, name, reconfigured)
+        await self._tell_writers(head)
+
+    async def delete(self, name: StreamName) -> None:
+        doomed = await asyncio.to_thread(self.catalog.head, name)
+
+        def tombstone(head: Head | None) -> Head:
+            nonlocal doomed
+            if head and head.incarnation != doomed.incarnation:
+                return head  # Ours is gone, and the stream has been created again.
+            doomed = head or doomed
+            return replace(
+                doomed, deleted=True, config=StreamConfig(), schema=(), epochs={}, days={}
+            )
+
+        await asyncio.to_thread(self.catalog.heads.update, name, tombstone)
+        self.checkpoint("delete.marked")
+        await self._tell_writers(doomed)
+        # The stream is gone either way. What this misses, the next sweep removes.
+        await attempt(f"purge stream {name!r}", asyncio.to_thread(sweep, self.catalog, name))
+
+    async def flush(self, name: StreamName) -> None:
+        head = await asyncio.to_thread(self.catalog.head, name)
+        writers = {e.writer for e in head.epochs.values() if e.state is EpochState.OPEN}
+        await asyncio.gather(*(self.peers.ingestor(writer).flush(name) for writer in writers))
+        await asyncio.to_thread(self.folder.fold, name)
+
+    async def _tell_writers(self, head: Head) -> None:
+        """Return once no ingestor will acknowledge a row by a head older than the present one."""
+        writers = {e.writer for e in head.epochs.values() if e.state is not EpochState.CLOSED}
+        trust_runs_out = asyncio.get_running_loop().time() + HEAD_TRUST_S
+        calls = (self.peers.ingestor(writer).refresh(head.name) for writer in writers)
+        if not all(await asyncio.gather(*(attempt("tell a writer", call) for call in calls))):
+            await asyncio.sleep(trust_runs_out - asyncio.get_running_loop().time())
