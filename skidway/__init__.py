@@ -1,0 +1,1 @@
+"""The command, which wires the roles into a process."""

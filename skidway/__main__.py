@@ -1,0 +1,3 @@
+from skidway.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""Wire each role's parts together. A standalone server is both roles in one process."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry
+
+from common.catalog.parquet import ParquetUploader
+from common.checkpoints import Checkpoint
+from common.clock import Clock
+from common.cluster.client import NodeClient
+from common.cluster.coordination import Coordinator
+from common.cluster.membership import Membership
+from common.cluster.peer import IngestorPeer
+from common.settings import Settings
+from common.tasks import running
+from common.web.routes import Route
+from ingestor.api.events import EventsApi
+from ingestor.api.node import NodeApi
+from ingestor.metrics import IngestorMetrics
+from ingestor.service import Ingestor
+from ingestor.wal.staging import Staging
+from querier.api.cluster import ClusterApi
+from querier.api.query import QueryApi
+from querier.api.streams import StreamsApi, misdirected_ingest_routes
+from querier.catalog.folding import Folder
+from querier.catalog.reader import Catalog
+from querier.catalog.snapshot import Snapshots
+from querier.catalog.upkeep import Upkeep
+from querier.cluster.monitor import Monitor
+from querier.cluster.peers import Peers
+from querier.cluster.pmeta import PmetaRecorder
+from querier.query.service import Queries
+from querier.query.unflushed import Unflushed
+from querier.query.workers import WorkerPool
+from querier.streams.admin import StreamAdmin
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What every role of a process uses. `lifetime` stops what they start, in reverse order."""
+
+    settings: Settings
+    uploader: ParquetUploader
+    coordinator: Coordinator
+    membership: Membership
+    client: NodeClient
+    registry: CollectorRegistry
+    clock: Clock
+    checkpoint: Checkpoint
+    lifetime: AsyncExitStack
+
+
+async def start_ingestor(shared: Shared, staging: Staging) -> tuple[Ingestor, list[Route]]:
+    settings = shared.settings
+    ingestor = Ingestor(
+        settings, staging, shared.uploader, shared.coordinator, shared.clock, shared.checkpoint
+    )
+    await shared.lifetime.enter_async_context(ingestor.running())
+    shared.registry.register(IngestorMetrics(ingestor))
+    events = EventsApi(ingestor, settings.max_event_payload_size)
+    return ingestor, events.routes() + NodeApi(ingestor, staging.writer).routes()
+
+
+async def start_querier(shared: Shared, in_process: Mapping[str, IngestorPeer]) -> list[Route]:
+    settings, clock = shared.settings, shared.clock
+    catalog = Catalog(shared.uploader.store)
+    peers = Peers(shared.membership, shared.client, in_process)
+    folder = Folder(catalog, shared.checkpoint)
+    snapshots = Snapshots(catalog, peers)
+    monitor = Monitor(shared.membership, shared.client, catalog, clock)
+    pool = WorkerPool(settings.query_workers, settings.query_memory_limit)
+    queries = Queries(catalog, snapshots, Unflushed(peers), pool)
+    admin = StreamAdmin(catalog, folder, peers, clock, shared.checkpoint)
+    routes = [
+        *QueryApi(queries, settings, shared.registry, clock).routes(),
+        *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),
+        *ClusterApi(monitor).routes(),
+    ]
+    await shared.lifetime.enter_async_context(pool.running())
+    upkeep = Upkeep(catalog, folder, shared.coordinator)
+    await shared.lifetime.enter_async_context(running(*upkeep.jobs()))
+    if in_process:
+        return routes
+
+    pmeta = PmetaRecorder(
+        monitor, shared.uploader, folder, shared.coordinator, clock, settings.pmeta_interval
+    )
+    await asyncio.to_thread(pmeta.create_stream)
+    await shared.lifetime.enter_async_context(running(pmeta.run()))
+    return routes + misdirected_ingest_routes()

@@ -1,0 +1,151 @@
+"""A server's life: check the settings and the store, join the cluster, serve, drain, leave."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+import uvloop
+import xxhash
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from common.auth import Authenticator, node_authorization
+from common.catalog.parquet import ParquetUploader
+from common.checkpoints import Checkpoint
+from common.cluster.client import NodeClient, PeerError
+from common.cluster.coordination import Coordinator
+from common.cluster.embedded import EmbeddedCoordinator
+from common.cluster.membership import Membership, Node
+from common.errors import StartupError
+from common.settings import Settings, from_environment
+from common.store.base import ObjectStore
+from common.store.deployment import Deployment, open_deployment
+from common.tasks import attempt, repeat, running
+from common.web.server import HttpServer
+from common.web.status import StatusApi
+from ingestor.wal.staging import Staging
+from skidway.about import describe
+from skidway.roles import Shared, start_ingestor, start_querier
+
+log = logging.getLogger("skidway")
+
+# Threads mostly wait, on fsync or on the bucket. There are enough that a stalled bucket cannot
+# take them all from the write-ahead log.
+THREADS = 256
+REJOIN_EVERY_S = 30
+
+
+def serve(open_store: Callable[[Settings], ObjectStore], checkpoint: Checkpoint) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    for package in ("skidway", "common", "ingestor", "querier"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    settings = from_environment(Settings)
+    uvloop.run(_serve(settings, open_store(settings), checkpoint))
+
+
+async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(THREADS))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+
+    deployment = open_deployment(store)
+    staging = Staging(settings.staging_dir, deployment) if settings.mode != "query" else None
+    node = _identify(settings, staging)
+    authorization = node_authorization(settings.username, settings.password, deployment.id)
+    async with AsyncExitStack() as lifetime:
+        codec, row_group_rows = settings.parquet_compression_algo, settings.parquet_row_group_size
+        shared = Shared(
+            settings,
+            ParquetUploader(store, node.hostname, node.id, codec, row_group_rows),
+            _coordinator(settings, deployment),
+            Membership(store),
+            NodeClient(settings, authorization),
+            CollectorRegistry(),
+            time.time_ns,
+            checkpoint,
+            lifetime,
+        )
+        lifetime.push_async_callback(shared.coordinator.close)
+        lifetime.push_async_callback(shared.client.close)
+        ProcessCollector(registry=shared.registry)
+        await lifetime.enter_async_context(_member(node, shared))
+
+        about = describe(settings, node, store, deployment)
+        routes = StatusApi(about, store, shared.registry).routes()
+        in_process = {}
+        if staging:
+            in_process[node.id], ingest_routes = await start_ingestor(shared, staging)
+            routes += ingest_routes
+        if settings.mode != "ingest":
+            routes += await start_querier(shared, in_process)
+
+        authenticator = Authenticator(settings.username, settings.password, authorization)
+        server = HttpServer(routes, authenticator, settings)
+        await server.start()
+        lifetime.push_async_callback(server.stop)
+        gc.freeze()  # The collector need not keep walking everything that was imported.
+        _announce(settings, node, store)
+        await stop.wait()
+        log.info("stopping")
+
+
+def _identify(settings: Settings, staging: Staging | None) -> Node:
+    url, hostname = settings.advertised_url, socket.gethostname()
+    if staging:
+        return Node(staging.writer, "ingestor", url, hostname, str(staging.root))
+    # A query node has no state. Named by its address, it replaces its own record on a restart.
+    return Node(xxhash.xxh3_64_hexdigest(url.encode())[:12], "querier", url, hostname, "")
+
+
+def _coordinator(settings: Settings, deployment: Deployment) -> Coordinator:
+    if not settings.redis_url:
+        return EmbeddedCoordinator(settings.staging_dir / "claims.sqlite")
+    from common.cluster.redis import RedisCoordinator  # A standalone server starts sooner without.
+
+    try:
+        return RedisCoordinator(settings.redis_url, deployment.id)
+    except ValueError as error:
+        raise StartupError(f"P_REDIS_URL: {error}") from error
+
+
+@asynccontextmanager
+async def _member(node: Node, shared: Shared) -> AsyncIterator[None]:
+    """Be on the cluster's list. A node that stops with work undone stays on it."""
+    membership = shared.membership
+
+    async def check_credentials(other: Node) -> None:
+        with suppress(TimeoutError):
+            try:
+                await asyncio.wait_for(shared.client.call(other, "GET", "/api/v1/about"), 1)
+            except PeerError as error:
+                if error.status == 401:
+                    raise StartupError(f"P_USERNAME and P_PASSWORD: {error}") from error
+
+    def rejoin() -> None:  # An admin may have removed this node while it was cut off.
+        if membership.find(node.id) != node:
+            membership.join(node)
+
+    others = [other for other in membership.nodes() if other.url != node.url]
+    await asyncio.gather(*map(check_credentials, others))
+    membership.join(node)
+    async with running(repeat("rejoin", lambda: asyncio.to_thread(rejoin), REJOIN_EVERY_S)):
+        yield
+    await attempt("leave the cluster", asyncio.to_thread(membership.leave, node.id))
+
+
+def _announce(settings: Settings, node: Node, store: ObjectStore) -> None:
+    log.info(
+        "node %s is ready at %s (mode %s, on %s)", node.id, node.url, settings.mode, store.location
+    )
+    if settings.listen_on != settings.addr:
+        log.warning(
+            "listening on loopback only, because the password is the default; "
+            "set P_PASSWORD to listen on %s",
+            settings.addr,
+        )
