@@ -1,0 +1,1 @@
+"""Ways to run Skidway: the nginx configuration, and a whole cluster on loopback."""

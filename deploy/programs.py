@@ -1,0 +1,41 @@
+"""Install Redis, MinIO, nginx and wrk from conda-forge into the checkout. It needs only Python."""
+
+import asyncio
+import fcntl
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+
+PACKAGES = {
+    "redis-server": "redis-server >=8,<9",
+    "minio": "minio-server >=2025.1.20",
+    "nginx": "nginx >=1.26",
+    "wrk": "wrk",
+}
+
+
+def program(name: str) -> Path:
+    """The path of the program, which is installed on first use."""
+    prefix = TOOLS / name
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (TOOLS / "lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "installed").exists():
+            print(f"Installing {name} from conda-forge", flush=True)
+            asyncio.run(_install(PACKAGES[name], prefix))
+            (prefix / "installed").touch()
+    return next(path for folder in ("sbin", "bin") if (path := prefix / folder / name).exists())
+
+
+async def _install(package: str, prefix: Path) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, execute_link_scripts=False, show_progress=False)
+
+
+if __name__ == "__main__":
+    for name in ("redis-server", "minio", "nginx"):
+        program(name)
