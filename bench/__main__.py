@@ -1,0 +1,43 @@
+"""Run Skidway and its peers on the same seeded events, one at a time."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import events, ingest, queries
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", help="which parts to run; all by default")
+    parser.add_argument("--victorialogs", type=Path, metavar="BINARY")
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    peer, repeats = options.victorialogs, options.repeats
+
+    parts: dict[str, Callable[[], Iterator[str]]] = {
+        "batches": lambda: ingest.batched(ingest.HEADLINE, lines, peer, repeats),
+        "single": lambda: ingest.single(lines, peer, repeats),
+        "variety": lambda: ingest.batched(ingest.OTHERS, lines, peer, 1),
+        "memory": lambda: ingest.memory(lines),
+        "queries": lambda: queries.typical(lines),
+        "history": queries.five_minutes,
+        "start": queries.start_up,
+    }
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"no part named {min(unknown)}; choose from {', '.join(parts)}")
+    lines = events.lines(options.seed, options.events)
+    size = sum(map(len, lines)) / len(lines)
+    print(f"{len(lines):,} events of {size:.0f} bytes, on {os.cpu_count()} cores")
+    if not peer:
+        print("VictoriaLogs is not run, as no --victorialogs binary was given")
+    for name in options.parts or parts:
+        for line in parts[name]():
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

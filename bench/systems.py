@@ -1,0 +1,130 @@
+"""The servers under test, behind one interface."""
+
+import json
+import time
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+import httpx
+import psutil
+
+from deploy import servers
+from deploy.local import PORTS_NEEDED, LocalCluster
+from deploy.processes import Process, free_port
+
+AUTHORIZATION = {"Authorization": "Basic " + b64encode(b"admin:admin").decode()}
+ALL_TIME = "2000-01-01T00:00:00Z", "2100-01-01T00:00:00Z"
+
+
+class System(Protocol):
+    ingest_url: str
+    headers: dict[str, str]
+    processes: list[Process]  # Those whose CPU time counts.
+
+    def flush(self) -> None:
+        """Return once everything sent is stored in its final form."""
+
+    def count(self) -> int: ...
+
+
+class Skidway:
+    def __init__(self, ingestor: Process, querier: Process, processes: list[Process]) -> None:
+        self.ingest_url = f"{ingestor.url}/api/v1/ingest"
+        self.headers = AUTHORIZATION | {"X-P-Stream": "logs"}
+        self.processes = processes
+        self.ingestor = ingestor
+        self.api = httpx.Client(
+            base_url=f"{querier.url}/api/v1", headers=AUTHORIZATION, timeout=600, trust_env=False
+        )
+        self.query("SELECT 1")  # Let the worker finish starting, off the clock.
+
+    def flush(self) -> None:
+        self.api.post("/logstream/logs/flush").raise_for_status()
+
+    def count(self) -> int:
+        return int(self.query("SELECT count(*) AS n FROM logs").json()[0]["n"])
+
+    def query(self, sql: str, span: tuple[str, str] = ALL_TIME) -> httpx.Response:
+        body = {"query": sql, "startTime": span[0], "endTime": span[1]}
+        return self.api.post("/query", json=body).raise_for_status()
+
+
+class VictoriaLogs:
+    def __init__(self, server: Process) -> None:
+        fields = "_msg_field=message&_stream_fields=service"
+        self.ingest_url = f"{server.url}/insert/jsonline?{fields}"
+        self.headers = {"Content-Type": "application/stream+json"}
+        self.processes = [server]
+        self._api = httpx.Client(base_url=server.url, timeout=600, trust_env=False)
+
+    def flush(self) -> None:
+        """Its merges run in the background, so wait until it has gone quiet."""
+        self._api.post("/internal/force_flush").raise_for_status()
+        before = -1.0
+        while (now := cpu_seconds(self.processes)) - before > 0.02:
+            before = now
+            time.sleep(1)
+
+    def count(self) -> int:
+        reply = self._api.post("/select/logsql/query", data={"query": "* | count() n"})
+        return int(json.loads(reply.raise_for_status().text)["n"])
+
+
+def cpu_seconds(processes: list[Process]) -> float:
+    """User and system time of the processes and all their children."""
+    seconds = 0.0
+    for process in processes:
+        parent = psutil.Process(process.pid)
+        for member in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(member.cpu_times()[:4])
+    return seconds
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """On the checkout's disk, because /tmp may be memory, where fsync costs nothing."""
+    with TemporaryDirectory(prefix=".bench-", dir=".") as folder:
+        yield Path(folder).resolve()
+
+
+@contextmanager
+def started(server: Process) -> Iterator[Process]:
+    try:
+        yield server.start()
+    finally:
+        server.stop()
+
+
+@contextmanager
+def standalone(settings: Mapping[str, str] | None = None) -> Iterator[Skidway]:
+    with scratch() as folder:
+        server = servers.skidway("skidway", "local-store", free_port(), folder, settings or {})
+        with started(server):
+            yield Skidway(server, server, [server])
+
+
+@contextmanager
+def cluster(settings: Mapping[str, str] | None = None) -> Iterator[Skidway]:
+    """Load goes straight to one ingestor. MinIO stands for a service, so its CPU is not counted."""
+    with scratch() as folder:
+        nodes = LocalCluster(folder, [free_port() for _ in range(PORTS_NEEDED)], settings or {})
+        try:
+            nodes.start()
+            counted = [*nodes.ingestors, nodes.querier, nodes.redis]
+            yield Skidway(nodes.ingestors[0], nodes.querier, counted)
+        finally:
+            nodes.stop()
+
+
+@contextmanager
+def victorialogs(binary: Path) -> Iterator[VictoriaLogs]:
+    with scratch() as folder:
+        port = free_port()
+        command = [str(binary.resolve()), f"-httpListenAddr=127.0.0.1:{port}"]
+        with started(Process("victorialogs", command, port, folder)) as server:
+            yield VictoriaLogs(server)
