@@ -3,12 +3,16 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 from common.errors import ServiceError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 async def attempt(what: str, job: Awaitable[object]) -> bool:
@@ -40,3 +44,13 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Threads:
+    """A few threads for one kind of job. They bound its memory, and reuse it from job to job."""
+
+    def __init__(self, name: str, count: int) -> None:
+        self._executor = ThreadPoolExecutor(count, name)
+
+    def run(self, job: Callable[[*Ts], T], *arguments: *Ts) -> Awaitable[T]:
+        return asyncio.get_running_loop().run_in_executor(self._executor, job, *arguments)

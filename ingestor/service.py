@@ -16,7 +16,7 @@ from common.cluster.coordination import Coordinator
 from common.cluster.peer import EpochStatus, RowsRequest
 from common.errors import Kind, ServiceError
 from common.settings import Settings
-from common.tasks import attempt, repeat, running
+from common.tasks import Threads, attempt, repeat, running
 from ingestor.decoding.decoder import Decoder
 from ingestor.pipeline.claims import Claims, fingerprint
 from ingestor.pipeline.epochs import Epochs
@@ -36,6 +36,7 @@ COMMIT_PATIENCE_S = 20  # How long a caller waits for the next commit before it 
 DRAIN_PATIENCE_S = 18
 SAVE_USAGE_EVERY_S = 5
 CONCURRENT_DECODES = 4  # Across streams. Each may hold tens of times its body's size.
+CONCURRENT_READS = 2  # For queries. Each may hold a whole segment.
 
 
 class Ingestor:
@@ -56,7 +57,8 @@ class Ingestor:
         self._acks_from_bucket = settings.ack == "bucket"
         self._claims = Claims(coordinator, staging.writer, settings)
         self._writers: dict[StreamName, StreamWriter] = {}
-        self._decoding_slots = asyncio.Semaphore(CONCURRENT_DECODES)
+        self._decoding = Threads("decode", CONCURRENT_DECODES)
+        self._reading = Threads("read", CONCURRENT_READS)
         self.staging = staging
         self.usage = Usage(staging.root / "usage.json")
         interval_s = BUCKET_ACK_INTERVAL_S if self._acks_from_bucket else settings.flush_interval
@@ -131,8 +133,7 @@ class Ingestor:
         for epoch in self.epochs.of(stream):
             for segment in epoch.segments:
                 if segment.id == (request.epoch, request.sequence):
-                    async with self._decoding_slots:
-                        return await asyncio.to_thread(_read_rows, segment, request)
+                    return await self._reading.run(_read_rows, segment, request)
         return None
 
     async def flush(self, stream: StreamName) -> None:
@@ -156,7 +157,7 @@ class Ingestor:
                 self.epochs,
                 lambda: Decoder(self._heads, self._settings, self._checkpoint),
                 self._admit,
-                self._decoding_slots,
+                self._decoding,
                 self._clock,
                 self._checkpoint,
             )

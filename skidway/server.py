@@ -89,7 +89,7 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         server = HttpServer(routes, authenticator, settings)
         await server.start()
         lifetime.push_async_callback(server.stop)
-        gc.freeze()  # The collector need not keep walking everything that was imported.
+        _calm_garbage_collector()
         _announce(settings, node, store)
         await stop.wait()
         log.info("stopping")
@@ -137,6 +137,12 @@ async def _member(node: Node, shared: Shared) -> AsyncIterator[None]:
     async with running(repeat("rejoin", lambda: asyncio.to_thread(rejoin), REJOIN_EVERY_S)):
         yield
     await attempt("leave the cluster", asyncio.to_thread(membership.leave, node.id))
+
+
+def _calm_garbage_collector() -> None:
+    """Requests in flight are many short-lived objects, which the defaults would keep walking."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _announce(settings: Settings, node: Node, store: ObjectStore) -> None:

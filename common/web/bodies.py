@@ -66,7 +66,7 @@ def inflater_for(request: web.Request) -> Inflater | None:
 async def inflate(inflater: Inflater, data: bytes, limit: int) -> bytes:
     try:
         plain = await asyncio.to_thread(inflater, data, limit + 1)
-    except (EOFError, OSError, isal_zlib.error, zstd.ZstdError) as error:
+    except (EOFError, OSError, isal_zlib.error, zstd.ZstdError) as error:  # type: ignore[misc]
         raise ServiceError(
             Kind.INVALID, f"the body does not match its Content-Encoding, or is cut short: {error}"
         ) from error

@@ -48,7 +48,7 @@ class HttpServer:
             app.router.add_route(route.method, route.path, self._guard(route))
         # aiohttp would inflate bodies on the event loop, and accept a truncated one.
         self._runner = web.AppRunner(
-            app, access_log=None, auto_decompress=False, shutdown_timeout=0.5
+            app, access_log=None, auto_decompress=False, read_bufsize=2**20, shutdown_timeout=0.5
         )
 
     async def start(self) -> None:

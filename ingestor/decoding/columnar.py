@@ -4,8 +4,9 @@ It reads only the shape that it has learned from the exact reader, and gives up 
 surprise. It never infers a type. When it answers, it gives the leaves that the exact reader would.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from common.events.columns import Columns
 from common.events.fitting import MAX_CELLS
 from common.events.leaves import RISKY_NUMBER, Flattened, Leaf
 from common.events.records import MAX_RECORDS
+from ingestor.decoding.arrays import unwrap
 
 # Keys that have held only null or {} have no column, so the column limit does not bound them.
 MAX_SHAPE_KEYS = 2000
@@ -36,9 +38,10 @@ class Unfamiliar(Exception):
 @dataclass(frozen=True, slots=True)
 class _Readers:
     options: pyarrow.json.ParseOptions
-    # Decodes an event to just its fractions, as they were written. On the way it proves that a
-    # body is whole objects and counts them: joined bodies could otherwise splice into valid rows.
-    skimmer: msgspec.json.Decoder[Any]
+    # These decode events to just their fractions, as written. On the way they prove that a body
+    # is whole objects, and count them: joined bodies could otherwise splice into valid rows.
+    skim_lines: Callable[[bytes], list[Any]]
+    skim_array: Callable[[bytes], list[Any]]
     has_fractions: bool
 
 
@@ -47,23 +50,24 @@ class ColumnarReader:
         self._shape: Shape = {}
         self._keys = 0
         self._readers: _Readers | None = None
-        self._split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
     def read(self, bodies: list[bytes]) -> tuple[Flattened, list[int]]:
         """The events of all the bodies, and how many each holds."""
         readers = self._readers = self._readers or _build_readers(self._shape)
         try:
-            lines = [
-                b"\n".join(self._split_array(body)) if body.startswith(b"[") else body
+            skimmed = [
+                readers.skim_array(body) if body.startswith(b"[") else readers.skim_lines(body)
                 for body in bodies
             ]
-            skimmed = list(map(readers.skimmer.decode_lines, lines))
             counts = list(map(len, skimmed))
             if not 0 < sum(counts) <= min(MAX_RECORDS, MAX_CELLS // (self._keys + 1)):
                 raise Unfamiliar
             if readers.has_fractions and _holds_risky_number(msgspec.json.encode(skimmed)):
                 raise Unfamiliar
-            data = b"\n".join(lines)
+            data = b"\n".join(
+                unwrap(body, count) if body.startswith(b"[") else body
+                for body, count in zip(bodies, counts, strict=True)
+            )
             one_block = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
             table = pyarrow.json.read_json(pa.BufferReader(data), one_block, readers.options)
         except (ValueError, RecursionError, pa.ArrowException) as error:
@@ -129,8 +133,12 @@ def _build_readers(shape: Shape) -> _Readers:
         unexpected_field_behavior="error",
     )
     fractions = _fractions_struct(shape)
-    skimmer = msgspec.json.Decoder(fractions)
-    return _Readers(options, skimmer, bool(fractions.__struct_fields__))
+    return _Readers(
+        options,
+        msgspec.json.Decoder(fractions).decode_lines,
+        msgspec.json.Decoder(GenericAlias(list, fractions)).decode,
+        bool(fractions.__struct_fields__),
+    )
 
 
 def _arrow_type(shape: Shape | pa.DataType) -> pa.DataType:

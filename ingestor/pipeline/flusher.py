@@ -20,6 +20,7 @@ from common.catalog.parquet import ParquetUploader
 from common.checkpoints import Checkpoint
 from common.cluster.coordination import Coordinator
 from common.errors import Kind, ServiceError
+from common.tasks import Threads
 from ingestor.decoding.decoder import StreamReplaced
 from ingestor.pipeline.claims import Claims
 from ingestor.pipeline.usage import Usage
@@ -49,7 +50,7 @@ class Flusher:
     usage: Usage
     interval_s: float
     checkpoint: Checkpoint
-    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(CONCURRENT_FLUSHES))
+    _threads: Threads = field(default_factory=lambda: Threads("flush", CONCURRENT_FLUSHES))
 
     async def run(self, epoch: EpochLog) -> None:
         """Flush the epoch's segments as they fall due, and return once it is closed."""
@@ -84,8 +85,7 @@ class Flusher:
 
     async def _flush(self, epoch: EpochLog) -> None:
         folder, segment = epoch.folder, epoch.segments[0]
-        async with self._slots:
-            record, receipts = await asyncio.to_thread(self._commit, folder, segment)
+        record, receipts = await self._threads.run(self._commit, folder, segment)
         await self.claims.settle(receipts)
         if epoch.fault:
             log.info("stream %r is being flushed again", folder.stream)

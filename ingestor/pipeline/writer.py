@@ -17,6 +17,7 @@ from common.checkpoints import Checkpoint
 from common.clock import MILLISECOND, Clock
 from common.errors import Kind, ServiceError
 from common.settings import MIB
+from common.tasks import Threads
 from ingestor.decoding.decoder import Decoded, Decoder, StreamReplaced
 from ingestor.pipeline.epochs import Epochs
 from ingestor.pipeline.head_watch import HeadWatch
@@ -47,7 +48,7 @@ class StreamWriter:
         epochs: Epochs,
         new_decoder: Callable[[], Decoder],
         admit: Callable[[EpochLog], None],
-        decoding_slots: asyncio.Semaphore,
+        decoding: Threads,
         clock: Clock,
         checkpoint: Checkpoint,
     ) -> None:
@@ -56,7 +57,7 @@ class StreamWriter:
         self._epochs = epochs
         self._new_decoder = new_decoder
         self._admit = admit
-        self._decoding_slots = decoding_slots
+        self._decoding = decoding
         self._clock = clock
         self._checkpoint = checkpoint
         self._waiting: deque[_Waiter] = deque()
@@ -94,9 +95,8 @@ class StreamWriter:
         self._received = max(self._received, self._clock() // MILLISECOND * MILLISECOND)
         epoch, decoder = await self._join(head)
         self._admit(epoch)
-        async with self._decoding_slots:
-            submissions = [submission for submission, _ in group]
-            parts = await asyncio.to_thread(self._encode, decoder, head, submissions)
+        submissions = [submission for submission, _ in group]
+        parts = await self._decoding.run(self._encode, decoder, head, submissions)
         for decoded, frame in parts:
             if frame is None:
                 _answer(group, decoded, epoch, 0)
