@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from common.catalog.files import Totals
@@ -15,7 +15,7 @@ class IngestorMetrics(Collector):
     def __init__(self, ingestor: Ingestor) -> None:
         self._ingestor = ingestor
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         usage = self._ingestor.usage.streams
         current = defaultdict(Totals, {stream: used.current for stream, used in usage.items()})
         deleted = defaultdict(Totals, {stream: used.deleted for stream, used in usage.items()})
@@ -64,6 +64,13 @@ class IngestorMetrics(Collector):
             for stream in current:
                 gauge.add_metric([stream], counts[stream])
             yield gauge
+
+        overflowed = CounterMetricFamily(
+            "skidway_overflow_events", "Events with keys past the column limit", labels=["stream"]
+        )
+        for stream, events in dict(self._ingestor.overflowed).items():
+            overflowed.add_metric([stream], events)
+        yield overflowed
 
         yield GaugeMetricFamily(
             "skidway_damaged_segments",

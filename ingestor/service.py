@@ -1,6 +1,7 @@
 """The ingestor: takes batches, keeps its promises about them, and answers to query nodes."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -60,6 +61,7 @@ class Ingestor:
         self._decoding = Threads("decode", CONCURRENT_DECODES)
         self._reading = Threads("read", CONCURRENT_READS)
         self.staging = staging
+        self.overflowed = Counter[str]()  # Events with keys in the overflow column, by stream.
         self.usage = Usage(staging.root / "usage.json")
         interval_s = BUCKET_ACK_INTERVAL_S if self._acks_from_bucket else settings.flush_interval
         flusher = Flusher(
@@ -155,7 +157,7 @@ class Ingestor:
                 stream,
                 HeadWatch(stream, self._heads, self._clock),
                 self.epochs,
-                lambda: Decoder(self._heads, self._settings, self._checkpoint),
+                lambda: Decoder(self._heads, self._settings, self.overflowed, self._checkpoint),
                 self._admit,
                 self._decoding,
                 self._clock,

@@ -36,7 +36,7 @@ class LocalStore:
             try:
                 data = (self._root / key).read_bytes()
             except (FileNotFoundError, NotADirectoryError):
-                self._drafts.stat()  # A drive that is gone is a fault, not an empty store.
+                self._check_mounted()
                 return None
         if cached and cached.data == data:
             return cached
@@ -58,6 +58,7 @@ class LocalStore:
                 raise error
 
         with self._faults("list", prefix):
+            self._check_mounted()
             return sorted(
                 str(Path(folder, name).relative_to(self._root))
                 for folder, _, names in walk(self._root / prefix, onerror=complain)
@@ -78,6 +79,10 @@ class LocalStore:
 
     def direct_access(self) -> DirectAccess:
         return DirectAccess(f"file://{quote(self.location)}/")
+
+    def _check_mounted(self) -> None:
+        """A drive that is gone is a fault, not an empty store."""
+        self._drafts.stat()
 
     def _publish(self, key: str, data: bytes, allowed: Callable[[], bool]) -> bool:
         draft = self._drafts / f"{secrets.token_hex(8)}.draft"

@@ -4,6 +4,7 @@ A table leaves here only after the stream's head has every column of it, with it
 ingestors cannot disagree about a column, and known columns cost no request to the bucket.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from common.catalog.head import Head, Heads
-from common.catalog.schema import METADATA, RECEIVED, TAGS, Type
+from common.catalog.schema import METADATA, OVERFLOW, RECEIVED, TAGS, Type
 from common.checkpoints import Checkpoint
 from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError
@@ -44,7 +45,10 @@ class StreamReplaced(Exception):
 class Decoder:
     """Serves one incarnation of a stream, one group at a time."""
 
-    def __init__(self, heads: Heads, settings: Settings, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, heads: Heads, settings: Settings, overflowed: Counter[str], checkpoint: Checkpoint
+    ) -> None:
+        self._overflowed = overflowed
         self._heads = heads
         self._settings = settings
         self._checkpoint = checkpoint
@@ -125,6 +129,8 @@ class Decoder:
         if not fitted.refused and fitted.schema != fitted_to:
             work.head = self._heads.update(work.head.name, with_new_columns)
             self._checkpoint("schema.agreed")
+        if not fitted.refused and (overflow := fitted.columns.get(OVERFLOW)):
+            self._overflowed[work.head.name] += len(overflow) - overflow.null_count
         return fitted
 
 

@@ -11,7 +11,8 @@ PATIENCE_S = 5
 
 
 class Budget:
-    def __init__(self, size_bytes: int) -> None:
+    def __init__(self, size_bytes: int, patience_s: float = PATIENCE_S) -> None:
+        self._patience_s = patience_s
         self._free = size_bytes
         self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
@@ -23,7 +24,7 @@ class Budget:
         turn = asyncio.get_running_loop().create_future()
         self._waiting.append((size, turn))
         with suppress(TimeoutError):
-            await asyncio.wait_for(turn, PATIENCE_S)
+            await asyncio.wait_for(turn, self._patience_s)
         if turn.cancelled():
             self.give(0)  # Those behind may fit now.
             raise ServiceError(Kind.UNAVAILABLE, "this ingestor is overloaded; retry shortly")

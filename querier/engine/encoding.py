@@ -1,6 +1,8 @@
 """Results as JSON, built a column at a time. Every digit of every number is written out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -74,13 +76,17 @@ def _json(values: pa.Array) -> pa.Array:
         return pc.if_else(values.is_valid(), objects, None)
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
         return _lists(values)
-    return _one_by_one(values.to_pylist())
+    if types.is_interval(kind):
+        return _each(values, lambda i: f"P{i.months}M{i.days}DT{_seconds(i.nanoseconds)}S")
+    if types.is_map(kind):
+        return _each(values, lambda pairs: {str(key): value for key, value in pairs})
+    return _each(values, lambda value: value.hex() if isinstance(value, bytes) else value)
 
 
 def _strings(texts: pa.Array) -> pa.Array:
     data = bytes(texts.buffers()[2] or b"")
     if len(data.translate(None, bytes(range(32)))) < len(data):  # It has control characters.
-        return _one_by_one(texts.to_pylist())
+        return _each(texts, str)
     for special in '\\"':
         if special.encode() in data:
             texts = pc.replace_substring(texts, special, "\\" + special)
@@ -108,17 +114,12 @@ def _timestamps(times: pa.Array) -> pa.Array:
 
 
 def _durations(lengths: pa.Array) -> pa.Array:
-    """ISO 8601, in seconds."""
-    digits = {"s": 0, "ms": 3, "us": 6, "ns": 9}[lengths.type.unit]
+    nanoseconds = lengths.cast(pa.duration("ns")).cast(pa.int64())
+    return _each(nanoseconds, lambda length: f"PT{_seconds(length)}S")
 
-    def spell(count: int) -> str:
-        seconds, fraction = divmod(abs(count), 10**digits)
-        number = f"{seconds}.{fraction:0{digits}d}".rstrip("0").rstrip(".")
-        return f"{'-' if count < 0 else ''}PT{number}S"
 
-    return _one_by_one(
-        [None if n is None else spell(n) for n in lengths.cast(pa.int64()).to_pylist()]
-    )
+def _seconds(nanoseconds: int) -> str:
+    return f"{Decimal(nanoseconds).scaleb(-9).normalize():f}"
 
 
 def _lists(lists: pa.Array) -> pa.Array:
@@ -129,13 +130,11 @@ def _lists(lists: pa.Array) -> pa.Array:
     return _concat("[", joined, "]")
 
 
-def _one_by_one(values: list[object]) -> pa.Array:
-    encode = msgspec.json.Encoder(enc_hook=_unusual).encode
-    return pa.array([None if value is None else encode(value) for value in values], pa.string())
-
-
-def _unusual(value: object) -> object:
-    return list(value) if isinstance(value, tuple) else str(value)
+def _each(values: pa.Array, spell: Callable[[Any], object]) -> pa.Array:
+    """For the rare types that Arrow cannot spell by itself."""
+    encode = msgspec.json.Encoder(enc_hook=str).encode
+    texts = [None if value is None else encode(spell(value)) for value in values.to_pylist()]
+    return pa.array(texts, pa.string())
 
 
 def _concat(*pieces: str | pa.Array) -> pa.Array:
