@@ -88,7 +88,7 @@ def start_up() -> Iterator[str]:
                 ready.append(time.monotonic() - began)
                 systems.Skidway(server, server, []).api.get("/readiness").raise_for_status()
                 answered.append(time.monotonic() - began)
-    yield f"Start to ready: {median(ready):.2f} s; to the first query's answer: {median(answered):.2f} s"
+    yield f"Start to ready: {median(ready):.2f} s; to a first answer: {median(answered):.2f} s"
 
 
 def _milliseconds(job: Callable[[], object]) -> float:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from common.events.records import Refusal
+from common.events.body import Refusal
 
 
 class Fingerprint(Struct, frozen=True, array_like=True):

@@ -70,8 +70,8 @@ class ParquetUploader:
             compression_level=LEVELS.get(self.codec),
             use_dictionary=repetitive,
             column_encoding=encodings,
-            # Parquet's bounds leave NaN out, and a reader that trusted them would skip it.
-            write_statistics=[name for name in flat if not _has_nan(columns[name])],
+            # Given bounds for floats, DataFusion wrongly skips rows that hold NaN or -0.0.
+            write_statistics=[name for name in flat if columns[name].type != pa.float64()],
             write_page_index=True,
             write_page_checksum=True,
             store_schema=False,
@@ -95,10 +95,6 @@ def _encoding(arrow_type: pa.DataType) -> str:
     return "PLAIN"
 
 
-def _has_nan(values: pa.ChunkedArray) -> bool:
-    return pa.types.is_floating(values.type) and bool(pc.any(pc.is_nan(values)).as_py())
-
-
 def _describe(
     columns: dict[str, pa.ChunkedArray], footer: pq.FileMetaData
 ) -> dict[str, ColumnStats]:
@@ -107,20 +103,23 @@ def _describe(
     return {
         name: ColumnStats(
             values.null_count,
-            *_bounds(values.type, [group.column(index).statistics for group in groups]),
+            *_bounds(values, [group.column(index).statistics for group in groups]),
         )
         for index, (name, values) in enumerate(columns.items())
     }
 
 
-def _bounds(arrow_type: pa.DataType, chunks: list[Any]) -> tuple[Bound | None, Bound | None]:
+def _bounds(values: pa.ChunkedArray, chunks: list[Any]) -> tuple[Bound | None, Bound | None]:
+    if values.type == pa.float64() and not pc.any(pc.is_nan(values)).as_py():
+        # JSON has no infinity: it is stored as null, which is "unknown".
+        return pc.min(values).as_py(), pc.max(values).as_py()
     if not all(chunk and (chunk.has_min_max or chunk.num_values == 0) for chunk in chunks):
         return None, None
     low = min(chunk.min_raw for chunk in chunks if chunk.has_min_max)
     high = max(chunk.max_raw for chunk in chunks if chunk.has_min_max)
-    if pa.types.is_string(arrow_type):
+    if values.type == pa.string():
         low, high = low.decode(), high.decode()
         return low[:MAX_BOUND_CHARS], high if len(high) <= MAX_BOUND_CHARS else None
-    if arrow_type == pa.timestamp("ms"):
+    if values.type == pa.timestamp("ms"):
         return low * MILLISECOND, high * MILLISECOND
-    return low, high  # JSON has no infinity: it is stored as null, which is "unknown".
+    return low, high

@@ -18,7 +18,7 @@ from common.catalog.schema import RESERVED, KeyPath, Type
 from common.events.columns import Columns
 from common.events.fitting import MAX_CELLS
 from common.events.leaves import RISKY_NUMBER, Flattened, Leaf
-from common.events.records import MAX_RECORDS
+from common.events.splitter import MAX_RECORDS
 from ingestor.decoding.arrays import unwrap
 
 # Keys that have held only null or {} have no column, so the column limit does not bound them.

@@ -17,10 +17,10 @@ from common.catalog.schema import METADATA, OVERFLOW, RECEIVED, TAGS, Type
 from common.checkpoints import Checkpoint
 from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError
+from common.events.body import Body
 from common.events.columns import Columns
 from common.events.fitting import Fitted, fit
 from common.events.leaves import Flattened, flatten
-from common.events.records import Body
 from common.settings import Settings
 from ingestor.decoding.columnar import ColumnarReader, Unfamiliar
 from ingestor.submission import Outcome, Submission
@@ -92,21 +92,18 @@ class Decoder:
     def _read_exactly(self, work: "_Work", places: list[int]) -> Decoded:
         bodies = {place: Body(work.group[place].body) for place in places}
         while True:
-            for body in bodies.values():
-                body.check_refusals()
-            good = [r for body in bodies.values() for r in body.records if r.fault is None]
-            events = flatten([record.event for record in good], self._settings.max_flatten_level)
+            rows = [event for body in bodies.values() for event in body.events]
+            events = flatten(rows, self._settings.max_flatten_level)
             fitted = self._agree(work, events)
             if not fitted.refused:
                 break
-            for row, reason in fitted.refused.items():
-                good[row].fault = reason
+            first = 0
+            for body in bodies.values():
+                reasons = [fitted.refused.get(first + row) for row in range(len(body.events))]
+                body.refuse({row: reason for row, reason in enumerate(reasons) if reason})
+                first += len(reasons)
         self._columnar.learn(events, Columns(fitted.schema, 0))
-        refusals = {place: tuple(body.refusals()) for place, body in bodies.items()}
-        outcomes = {
-            place: Outcome(len(body.records) - len(refusals[place]), refusals[place])
-            for place, body in bodies.items()
-        }
+        outcomes = {place: Outcome(len(b.events), b.refusals()) for place, b in bodies.items()}
         return work.finish(outcomes, fitted)
 
     def _agree(self, work: "_Work", events: Flattened) -> Fitted:

@@ -6,6 +6,7 @@ query knows whom to ask for every acknowledged row, and a restart finds every ep
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -75,12 +76,13 @@ class Epochs:
 
     async def finish(self, patience_s: float) -> bool:
         """Flush and close every epoch. Return whether that worked in the time given."""
-        for epoch in self:
-            await epoch.seal(retire=True)
-        if not self._tasks:
-            return True
-        _, unfinished = await asyncio.wait(self._tasks.values(), timeout=patience_s)
-        return not unfinished
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                while self._tasks:  # A request that outlasted the drain may begin another.
+                    flushing = list(self._tasks.values())
+                    await asyncio.gather(*(epoch.seal(retire=True) for epoch in self))
+                    await asyncio.wait(flushing)
+        return not self._tasks
 
     def _enter(self, folder: EpochFolder, state: EpochState, now: int) -> None:
         def entered(head: Head | None) -> Head:

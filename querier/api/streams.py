@@ -8,7 +8,7 @@ from datetime import date
 from aiohttp import web
 
 from common.auth import Action
-from common.catalog.names import StreamName, stream_name, writable_stream_name
+from common.catalog.names import PREJECTED, StreamName, stream_name, writable_stream_name
 from common.clock import Clock
 from common.errors import Kind, ServiceError, excerpt
 from common.settings import Settings
@@ -70,7 +70,8 @@ class StreamsApi:
         return web.Response(text="Log stream created")
 
     async def delete(self, request: web.Request) -> web.Response:
-        name = writable_stream_name(request.match_info["stream"])
+        text = request.match_info["stream"]
+        name = PREJECTED if text == PREJECTED else writable_stream_name(text)
         await self.admin.delete(name)
         return web.Response(text=f"log stream {name} deleted")
 

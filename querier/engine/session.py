@@ -19,7 +19,10 @@ from querier.engine.tables import Tables
 from querier.query.messages import Needs, Run
 
 # DataFusion spills or fails at this share of the limit. The rest is for what it does not count.
-POOL_SHARE = 0.5
+POOL_SHARE = 0.4
+
+# Left unlimited, merging the spilled runs of a sort takes the whole pool, and the sort fails.
+MERGE_FAN_IN = 4
 
 CONFIG = {
     "datafusion.execution.parquet.pushdown_filters": "true",
@@ -55,6 +58,7 @@ class Session:
             .with_disk_manager_specified(scratch)
         )
         self._context = SessionContext(SessionConfig(CONFIG), runtime)
+        self._context.sql(f"SET datafusion.runtime.max_spill_merge_fan_in = {MERGE_FAN_IN}")
         self._context.register_udf(json_get())
         self._tables = Tables(self._context, scratch)
         self._read_only = (

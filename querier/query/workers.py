@@ -54,6 +54,7 @@ class Worker:
         self._usage = psutil.Process(self._process.pid)
 
     async def ask(self, message: object) -> Any:
+        self.is_mid_reply = True
         self._streams = self._streams or await asyncio.open_unix_connection(
             sock=self._socket, limit=READ_BUFFER_BYTES
         )

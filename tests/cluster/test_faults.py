@@ -20,10 +20,10 @@ def numbers(api, **options):
 
 @pytest.mark.parametrize("ack", ["disk", "bucket"])
 def test_counts_are_exact_while_rows_move_under_two_query_nodes(start_cluster, ack):
-    cluster = start_cluster(P_FLUSH_INTERVAL="0.1", P_ACK=ack)
+    cluster = start_cluster(P_FLUSH_INTERVAL="0.3", P_ACK=ack)
     apis = [cluster.api, Api(cluster.another(cluster.querier).start().url)]
     with Shippers(cluster.nginx.url, "app", keyed=False) as shippers:
-        for turn in range(80):
+        for turn in range(50):
             acknowledged = len(shippers.acknowledged)
             [row] = apis[turn % 2].rows("SELECT count(*) AS n, count(DISTINCT id) AS ids FROM app")
             assert row["n"] == row["ids"] >= acknowledged

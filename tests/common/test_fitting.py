@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from common.catalog.schema import OVERFLOW, SERVER_COLUMNS, StreamConfig
 from common.events import times
+from common.events.body import Body
 from common.events.fitting import fit
 from common.events.leaves import flatten
-from common.events.records import Body
 
 INTEGERS = st.integers(-9, 9) | st.sampled_from([2**53, 2**53 + 1, -(2**63), 2**63, 10**30])
 FRACTIONS = st.floats(allow_nan=False, allow_infinity=False)
@@ -39,7 +39,7 @@ def test_every_value_lands_in_exactly_one_column_unchanged(requests, limit):
     schema, stored = SERVER_COLUMNS, []
     for values in requests:
         body = Body(json.dumps([{"k": value} for value in values]).encode())
-        fitted = fit(flatten([r.event for r in body.records], 10), schema, StreamConfig(), limit, 0)
+        fitted = fit(flatten(body.events, 10), schema, StreamConfig(), limit, 0)
         assert not fitted.refused
         schema = fitted.schema
         stored.append(fitted.columns)

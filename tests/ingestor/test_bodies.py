@@ -71,6 +71,7 @@ BAD_RECORDS = {
     "cut short": (b'{"a":', "ends too early"),
     "repeated key": (b'{"k":1,"k":2}', "'k' appears twice"),
     "repeated nested key": (b'{"n":{"k":1,"k":2}}', "'k' appears twice"),
+    "repeated key and an escaped colon": (b'{"k":1,"k":"\\u003a"}', "'k' appears twice"),
     "not an object": (b"17", "must be a JSON object"),
     "plain text": (b"2026-01-02 started [ok]", "not valid JSON"),
     "text in brackets": (b"[INFO] started", "not valid JSON"),
@@ -200,3 +201,11 @@ def test_the_stream_in_the_path_must_exist(api, stream):
     assert ok(api.http.post(f"/logstream/{stream}", content=LINES)).json() == {"accepted": 2}
     ok(api.http.delete(f"/logstream/{stream}"))
     refused(api.http.post(f"/logstream/{stream}", content=LINES), 404)
+
+
+def test_deleting_prejected_empties_it(start_server):
+    api = start_server().api
+    refused(api.post("app", "old"), 400)
+    ok(api.http.delete("/logstream/prejected"))
+    refused(api.post("app", "new"), 400)
+    assert api.column("SELECT record FROM prejected") == ["new"]

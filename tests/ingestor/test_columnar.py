@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from common.catalog.schema import SERVER_COLUMNS, StreamConfig
+from common.events.body import Body
 from common.events.columns import Columns
 from common.events.fitting import fit
 from common.events.leaves import flatten
-from common.events.records import Body
+from common.events.splitter import Splitter
 from ingestor.decoding.columnar import ColumnarReader, Unfamiliar
 
 NUMBERS = ["0", "-0", "7", "-0.0", "1.5", "1.50", "1e3", "0.30000000000000004", "1e-999", "1e999"]
@@ -36,7 +37,7 @@ SHAPES = st.recursive(
 
 
 def exact(bodies, schema, limit):
-    records = [record for body in bodies for record in Body(body).records]
+    records = [record for body in bodies for record in Splitter(body).records]
     events = flatten([record.event for record in records if not record.fault], max_depth=3)
     return records, events, fit(events, schema, StreamConfig(), limit, 0)
 
@@ -68,6 +69,9 @@ def test_the_two_readers_agree():
         )
         earlier, later = (data.draw(st.lists(body, min_size=1, max_size=2)) for _ in range(2))
         limit = data.draw(st.sampled_from([1000, 2]))
+        for body in later:
+            good = [record.event for record in Splitter(body).records if not record.fault]
+            assert Body(body).events == good
         reader, schema = taught(earlier + later[:1], limit)
         try:
             events, counts = reader.read(later)
@@ -75,7 +79,7 @@ def test_the_two_readers_agree():
             return
         records, _, expected = exact(later, schema, limit)
         assert not any(record.fault for record in records)
-        assert counts == [len(Body(body).records) for body in later]
+        assert counts == [len(Splitter(body).records) for body in later]
         assert values(fit(events, schema, StreamConfig(), limit, 0)) == values(expected)
         answered.append(bool(events.leaves))
 

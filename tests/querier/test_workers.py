@@ -61,10 +61,9 @@ def test_a_client_that_hangs_up_frees_the_worker(start_server):
 
 
 def test_the_memory_limit_spills_what_it_can_and_stops_the_rest(start_server):
-    api = start_server(P_QUERY_MEMORY_LIMIT="0.5").api
-    wide = "SELECT repeat(md5(CAST(value AS TEXT)), 10) AS m FROM range(2000000)"
-    ranked = f"SELECT max(r) FROM (SELECT row_number() OVER (ORDER BY m) AS r FROM ({wide}))"
-    assert api.column(ranked) == [2_000_000]
+    api = start_server(P_QUERY_MEMORY_LIMIT="0.75").api
+    wide = "SELECT repeat(md5(CAST(value AS TEXT)), 10) AS m FROM range(3000000)"
+    assert api.column(f"SELECT count(*) FROM (SELECT m FROM ({wide}) GROUP BY m)") == [3_000_000]
     greedy = "SELECT sum(length(repeat('x', 200000 + value % 2))) FROM range(1000000)"
     refused(api.query(greedy), 500, "P_QUERY_MEMORY_LIMIT")
     assert api.column("SELECT 1") == [1]

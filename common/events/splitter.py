@@ -1,12 +1,12 @@
 """Split a body into records, one at a time, so that a bad record spoils only itself.
 
 A body is any run of JSON objects and arrays of objects, with any white space between them.
-Fractions stay as they were written (`msgspec.Raw`) until their column is known.
 """
 
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,13 +32,6 @@ class Record:
     fault: str | None = None  # Why it is refused.
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    position: int  # Counts the body's records from 1.
-    reason: str
-    text: str
-
-
 class _Text(str):
     """JSONDecodeError works out its line number from the top, which is quadratic in bad lines."""
 
@@ -48,7 +41,9 @@ class _Text(str):
     rfind = count
 
 
-class Body:
+class Splitter:
+    """It stops once more than MAX_REFUSED_RECORDS are bad, since the body is then refused whole."""
+
     def __init__(self, data: bytes) -> None:
         self._text = _Text(data.decode(errors="surrogateescape"))
         self._repeated_key: str | None = None
@@ -58,8 +53,8 @@ class Body:
         self.records: list[Record] = []
         self._split()
 
-    def refusals(self) -> list[Refusal]:
-        refusals = []
+    def faults(self) -> Iterator[tuple[int, int, str, str]]:
+        """Each bad record's position, line, fault and text."""
         line, counted_to = 1, 0
         for position, record in enumerate(self.records, 1):
             if record.fault:
@@ -67,20 +62,11 @@ class Body:
                 counted_to = record.start
                 original = self._text[record.start : record.end].encode(errors="surrogateescape")
                 text = original.decode(errors="backslashreplace").rstrip()
-                refusals.append(Refusal(position, f"line {line}: {record.fault}", text))
-        return refusals
-
-    def check_refusals(self) -> None:
-        if sum(record.fault is not None for record in self.records) > MAX_REFUSED_RECORDS:
-            raise ServiceError(
-                Kind.INVALID,
-                f"more than {MAX_REFUSED_RECORDS} records are bad, so none was stored; "
-                f"the first is at {self.refusals()[0].reason}",
-            )
+                yield position, line, record.fault, text
 
     def _split(self) -> None:
         at, broken = self._skip_space(0), 0
-        while at < len(self._text):
+        while at < len(self._text) and broken <= MAX_REFUSED_RECORDS:
             before = len(self.records)
             try:
                 end = self._read_array(at) if self._text[at] == "[" else self._read_record(at)
@@ -88,8 +74,6 @@ class Body:
                 end = self._end_of_broken(at)
                 self.records[before:] = [Record(at, end, None, _syntax_fault(error, at, end))]
                 broken += 1
-                if broken > MAX_REFUSED_RECORDS:
-                    self.check_refusals()
             at = self._skip_space(end)
 
     def _read_array(self, start: int) -> int:
@@ -106,7 +90,9 @@ class Body:
 
     def _read_record(self, start: int) -> int:
         if len(self.records) >= MAX_RECORDS:
-            raise too_many_records()
+            raise ServiceError(
+                Kind.TOO_LARGE, f"a request may hold {MAX_RECORDS} events; send smaller batches"
+            )
         self._repeated_key = None
         event, end = self._decoder.raw_decode(self._text, start)
         if type(event) is not dict and self._text[end : end + 1] not in ",]\r\n":
@@ -152,12 +138,6 @@ class Body:
         space = _SPACE.match(self._text, at)
         assert space
         return space.end()
-
-
-def too_many_records() -> ServiceError:
-    return ServiceError(
-        Kind.TOO_LARGE, f"a request may hold {MAX_RECORDS} events; send smaller batches"
-    )
 
 
 def _syntax_fault(error: Exception, start: int, end: int) -> str:
