@@ -2,7 +2,6 @@
 
 import re
 import ssl
-from pathlib import Path
 
 import httpx
 import psutil
@@ -11,12 +10,10 @@ import trustme
 
 from common.auth import node_authorization
 from tests.support.api import Api, ok, refused
-
-API_PAGE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-ROUTES = re.findall(r"^\| `([A-Z]+) (/\S+)` \|[^|]*\| `(\w+)` \|", API_PAGE, re.MULTILINE)
+from tests.support.manual import documented_routes
 
 
-@pytest.mark.parametrize(("method", "path", "permission"), ROUTES)
+@pytest.mark.parametrize(("method", "path", "permission"), documented_routes())
 def test_each_route_wants_its_permission(server, method, path, permission):
     url = server.url + "/api/v1" + re.sub(r"{\w+}", "nothing", path)
     token = node_authorization("admin", "admin", server.api.get("/about")["deploymentId"])
