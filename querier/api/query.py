@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator
 
 import msgspec
 from aiohttp import web
@@ -12,17 +10,16 @@ from prometheus_client import CollectorRegistry, Histogram
 from common.auth import Action
 from common.clock import Clock
 from common.errors import Kind, ServiceError
-from common.settings import MIB, Settings
+from common.settings import Settings
 from common.tasks import running
 from common.web.bodies import read_json
 from common.web.routes import Route
-from querier.query.service import Answer, Queries, Query
+from querier.api.results import ResultWriter
+from querier.query.service import Queries, Query
 from querier.query.time_range import TimeRange
 
 log = logging.getLogger(__name__)
 
-# A result up to this size is sent whole, so a failure on the way still gets its own status.
-HELD_BYTES = 4 * MIB
 HANG_UP_CHECK_S = 0.1
 
 
@@ -58,25 +55,29 @@ class QueryApi:
             body.send_null or body.grafana_send_null or _flag(request, "sendNull"),
             _flag(request, "partial", self._settings.query_partial),
         )
-        response = web.StreamResponse()
+        writer = ResultWriter(
+            request, with_fields=_flag(request, "fields"), as_lines=_flag(request, "streaming")
+        )
         try:
-            return await self._within_time(request, query, response)
+            await self._answer_in_time(request, query, writer)
         except (ServiceError, ConnectionError) as error:
-            if isinstance(error, ServiceError) and not response.prepared:
+            if isinstance(error, ServiceError) and not writer.response.prepared:
                 raise
             # The status has been sent. Only a broken connection keeps this from looking whole.
             log.warning("a result was cut off: %s", error)
             if request.transport:
                 request.transport.abort()
-            return response
+        return writer.response
 
-    async def _within_time(
-        self, request: web.Request, query: Query, response: web.StreamResponse
-    ) -> web.StreamResponse:
+    async def _answer_in_time(
+        self, request: web.Request, query: Query, writer: ResultWriter
+    ) -> None:
         limit_s = self._settings.sql_timeout
         try:
             async with asyncio.timeout(limit_s) as limit, running(_end_on_hang_up(request, limit)):
-                return await self._send(request, query, response)
+                async with self._queries.answer(query) as answer:
+                    await writer.write(answer)
+                await writer.finish()
         except TimeoutError as error:
             if request.transport is None:
                 raise ServiceError(Kind.FAILED, "the client hung up") from error
@@ -84,57 +85,8 @@ class QueryApi:
                 Kind.FAILED,
                 f"the query timed out after {limit_s:g} s; narrow it, or raise P_SQL_TIMEOUT",
             ) from error
-
-    async def _send(
-        self, request: web.Request, query: Query, response: web.StreamResponse
-    ) -> web.StreamResponse:
-        started = time.monotonic()
-        with_fields, as_lines = _flag(request, "fields"), _flag(request, "streaming")
-        async with self._queries.answer(query) as answer:
-            response.content_type = "application/x-ndjson" if as_lines else "application/json"
-            response.headers["X-P-Files-Read"] = str(answer.files_read)
-            response.headers["X-P-Files-Skipped"] = str(answer.files_skipped)
-            if answer.silent:
-                response.headers["X-P-Incomplete"] = ", ".join(answer.silent)
-
-            async def send(data: bytearray) -> None:
-                if not response.prepared:
-                    response.headers["P-Time-Elapsed"] = (
-                        f"{(time.monotonic() - started) * 1e3:.3f}ms"
-                    )
-                    await response.prepare(request)
-                await response.write(data)
-
-            held = bytearray()
-            async for piece in (_lines if as_lines else _document)(answer, with_fields):
-                held += piece
-                if len(held) >= HELD_BYTES or (as_lines and response.prepared):
-                    await send(held)
-                    held = bytearray()
-        if not response.prepared:
-            response.content_length = len(held)
-        await send(held)
         for stream in answer.streams:
-            self._durations.labels(stream).observe(time.monotonic() - started)
-        return response
-
-
-async def _document(answer: Answer, with_fields: bool) -> AsyncIterator[bytes]:
-    fields = msgspec.json.encode(answer.fields)
-    yield b'{"fields":%b,"records":[' % fields if with_fields else b"["
-    separator = b""
-    async for rows in answer.rows:
-        yield separator
-        yield rows
-        separator = b","
-    yield b"]}" if with_fields else b"]"
-
-
-async def _lines(answer: Answer, with_fields: bool) -> AsyncIterator[bytes]:
-    if with_fields:
-        yield msgspec.json.encode({"fields": answer.fields}) + b"\n"
-    async for rows in answer.rows:
-        yield b"[%b]\n" % rows
+            self._durations.labels(stream).observe(writer.elapsed_s)
 
 
 async def _end_on_hang_up(request: web.Request, limit: asyncio.Timeout) -> None:

@@ -1,5 +1,6 @@
 """A query worker: `python -m querier.engine SOCKET MEMORY_BYTES SCRATCH_DIR`."""
 
+import logging
 import os
 import pickle
 import shutil
@@ -46,6 +47,7 @@ def _exit_with_server(scratch: Path) -> None:
 
 def main() -> None:
     descriptor, memory_bytes, scratch = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
+    logging.disable()  # sqlglot warns of syntax that it does not know, which is no fault here.
     with suppress(OSError):  # If Linux runs out of memory, let it take a worker, not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
     watcher = threading.Thread(target=_exit_with_server, args=[scratch], daemon=True)

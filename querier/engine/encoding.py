@@ -8,10 +8,13 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from common.errors import Kind, ServiceError
 from common.events.columns import numbered
 
 # Small batches bound the memory of a huge result, and get its first rows out sooner.
 MAX_BATCH_BYTES = 2**21
+
+_FRACTION_GROUPS = {"s": 0, "ms": 1, "us": 2, "ns": 3}  # Of three digits each.
 
 
 def distinct_names(names: list[str]) -> list[str]:
@@ -68,7 +71,7 @@ def _json(values: pa.Array) -> pa.Array:
     if types.is_timestamp(kind):
         return _timestamps(values)
     if types.is_date(kind) or types.is_time(kind):
-        return _concat('"', values.cast(pa.string()), '"')
+        return _concat('"', _calendar(values), '"')
     if types.is_duration(kind):
         return _durations(values)
     if types.is_struct(kind):
@@ -105,17 +108,24 @@ def _floats(numbers: pa.Array) -> pa.Array:
 
 def _timestamps(times: pa.Array) -> pa.Array:
     """Like 2024-06-12T04:58:01.655: UTC, and as many groups of three digits as it needs."""
-    texts = pc.replace_substring(
-        times.cast(pa.timestamp(times.type.unit)).cast(pa.string()), " ", "T"
-    )
-    for _ in range({"s": 0, "ms": 1, "us": 2, "ns": 3}[times.type.unit]):
+    texts = pc.replace_substring(_calendar(times.cast(pa.timestamp(times.type.unit))), " ", "T")
+    for _ in range(_FRACTION_GROUPS[times.type.unit]):
         texts = pc.if_else(pc.ends_with(texts, "000"), pc.utf8_slice_codeunits(texts, 0, -3), texts)
     return _concat('"', pc.ascii_rtrim(texts, "."), 'Z"' if times.type.tz else '"')
 
 
 def _durations(lengths: pa.Array) -> pa.Array:
-    nanoseconds = lengths.cast(pa.duration("ns")).cast(pa.int64())
-    return _each(nanoseconds, lambda length: f"PT{_seconds(length)}S")
+    unit = 1000 ** (3 - _FRACTION_GROUPS[lengths.type.unit])
+    return _each(lengths.cast(pa.int64()), lambda count: f"PT{_seconds(count * unit)}S")
+
+
+def _calendar(values: pa.Array) -> pa.Array:
+    texts = values.cast(pa.string())
+    if pc.any(pc.starts_with(texts, "<")).as_py():  # Arrow's way of saying that it cannot.
+        raise ServiceError(
+            Kind.INVALID, "a time in the result is out of range; check the unit of its number"
+        )
+    return texts
 
 
 def _seconds(nanoseconds: int) -> str:

@@ -11,9 +11,13 @@ from querier.query.messages import Failure
 MAX_MESSAGE_CHARS = 2000
 
 _NO_TABLE = re.compile(r"table '(?:datafusion\.public\.)?(.*)' not found")
-_NOISE = re.compile(r"^(DataFusion error: |External error: |Error during planning: )+")
+_NOISE = re.compile(
+    r"^(DataFusion error: |External error: |Internal error: |Error during planning: )+"
+    r"|(\s*This issue was likely|\s*Column names are case sensitive).*",
+    re.DOTALL,
+)
 _BAD_VALUE = re.compile(
-    r"Cast ?error|Divide ?by ?zero|Arithmetic ?overflow|Par(se|ser) ?error|regular expression"
+    r"Cast ?error|Divide ?by ?zero|overflow|Par(se|ser) ?error|regular expression"
     r"|Error during planning|not implemented|^DataFusion error: Execution error",
     re.IGNORECASE,
 )
@@ -33,6 +37,10 @@ def explain(error: Exception, schemas: Mapping[str, Schema], *, is_running: bool
     message = _NOISE.sub("", text)[:MAX_MESSAGE_CHARS]
     if table := _NO_TABLE.search(text):
         return Failure(Kind.INVALID, str(no_such_stream(table[1])))
+    if "ParserError" in text and "found: -" in text:
+        message += '. A name with a dash needs double quotes, like "my-stream"'
+    if "Cannot cast string" in text:
+        message += ". TRY_CAST gives null for text that does not convert"
     if re.search("(DDL|DML|Statement) not supported", text):
         return Failure(Kind.INVALID, f"SQL is read-only here: {message}")
     if "Resources exhausted" in text:

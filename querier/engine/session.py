@@ -1,6 +1,6 @@
-"""One warm DataFusion context, which takes a query through its three steps.
+"""Warm DataFusion contexts, which take a query through its three steps.
 
-Between steps it has no tables. In each step it has only the streams that the server granted, as
+Between steps they have no tables. In a step they have only the streams that the server granted, as
 views, so nothing else can show up in a result, a plan or an error.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from datafusion import DataFrame, RuntimeEnvBuilder, SessionConfig, SessionContext, SQLOptions
+from datafusion import RuntimeEnvBuilder, SessionConfig, SessionContext, SQLOptions
 from datafusion.catalog import SchemaProvider
 
 from common.catalog.schema import Schema
@@ -29,8 +29,14 @@ CONFIG = {
     "datafusion.execution.parquet.reorder_filters": "true",
     # The key=value folders are for people. Every column is in the files.
     "datafusion.execution.listing_table_factory_infer_partitions": "false",
-    # As joins, subqueries are part of the plan's tree, where their scans can be found.
-    "datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery": "false",
+    # It would carry a footer's bounds through a cast, and call 99 the largest of '99' and '503'.
+    "datafusion.execution.collect_statistics": "false",
+}
+
+# As joins, scalar subqueries are in the plan's tree, where their scans can be found. Such a plan
+# is only for reading: it would not notice a subquery that gives two rows.
+PLANNING_CONFIG = CONFIG | {
+    "datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery": "false"
 }
 
 
@@ -59,8 +65,11 @@ class Session:
         )
         self._context = SessionContext(SessionConfig(CONFIG), runtime)
         self._context.sql(f"SET datafusion.runtime.max_spill_merge_fan_in = {MERGE_FAN_IN}")
-        self._context.register_udf(json_get())
+        self._planner = SessionContext(SessionConfig(PLANNING_CONFIG))
+        for context in (self._context, self._planner):
+            context.register_udf(json_get())
         self._tables = Tables(self._context, scratch)
+        self._empty_tables = Tables(self._planner, scratch)
         self._read_only = (
             SQLOptions().with_allow_ddl(False).with_allow_dml(False).with_allow_statements(False)
         )
@@ -82,10 +91,10 @@ class Session:
     def plan(self, schemas: dict[str, Schema]) -> dict[str, Needs]:
         """Plan against empty tables, to learn what the query needs before any file is opened."""
         self.schemas = schemas
-        self._sql = self._statement.adapted_to(schemas.values())
+        self._sql = self._statement.adapted_to(schemas)
         for name, schema in schemas.items():
-            self._tables.add_empty(name, schema)
-        plan = self._frame().optimized_logical_plan()
+            self._empty_tables.add_empty(name, schema)
+        plan = self._planner.sql_with_options(self._sql, self._read_only).optimized_logical_plan()
         return scans.needs(plan, schemas, trust_filters=not self._statement.reads_clock)
 
     def run(self, request: Run) -> Iterator[list[str] | bytes]:
@@ -95,7 +104,7 @@ class Session:
                 self._tables.add(name, schema, request.sources[name], request.span)
             else:
                 self._tables.add_empty(name, schema)
-        frame = self._frame()
+        frame = self._context.sql_with_options(self._sql, self._read_only)
         batches = frame.execute_stream()
         self._tables.check_files()
         fields = encoding.distinct_names(frame.schema().names)
@@ -105,6 +114,4 @@ class Session:
 
     def forget_tables(self) -> None:
         self._tables.clear()
-
-    def _frame(self) -> DataFrame:
-        return self._context.sql_with_options(self._sql, self._read_only)
+        self._empty_tables.clear()

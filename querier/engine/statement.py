@@ -5,35 +5,45 @@ a text column compared with a number is compared as a number. sqlglot only finds
 edits are made in the user's own text, and DataFusion alone says what the statement means.
 """
 
-import logging
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import dropwhile
 
-import sqlglot
 from sqlglot import exp
+from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import Token, TokenType
 
 from common.catalog.schema import Schema, Type
 from common.errors import Kind, ServiceError
+from querier.engine.names import NUMBERS, Names
 
 # Planning is quadratic in the length of a chain, and a few thousand terms overflow the stack.
 MAX_AND_OR_TERMS = 2000
 
-_EXPLAIN = re.compile(r"\s*explain(\s+(analyze|verbose))*\b", re.IGNORECASE)
 _CLOCK = re.compile(r"\b(now|today|current_(date|time|timestamp))\b", re.IGNORECASE)
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.In)
-_NULL_SAFE = (exp.NullSafeEQ, exp.NullSafeNEQ)
+_QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
+_COMPARISONS = (
+    *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
+    *(exp.NullSafeEQ, exp.NullSafeNEQ, exp.Between, exp.In, exp.Case),
+)
 _LONG_INTEGER = re.compile(r"\d{16,38}")  # Float64 might round it.
+
+# What goes around a text column. Text that is no number, "NaN" and "inf" included, becomes null.
+_AS_FLOAT = (
+    " nullif(nullif(nanvl(TRY_CAST(",
+    " AS DOUBLE), NULL), 'inf'::DOUBLE), '-inf'::DOUBLE)",
+)
 
 _Edit = tuple[int, int, str]  # Replace the text from start to end.
 
 
-class _Dialect(sqlglot.Dialect):
-    class Tokenizer(sqlglot.Tokenizer):
+class _Dialect(Postgres):
+    class Tokenizer(Postgres.Tokenizer):  # type: ignore[misc, name-defined, unused-ignore]
         IDENTIFIERS = ['"', "`"]  # noqa: RUF012
+        COMMANDS = set[TokenType]()  # noqa: RUF012 - or EXPLAIN would swallow the query
 
 
 def quoted(name: str) -> str:
@@ -46,107 +56,77 @@ class Statement:
         # The query is planned twice, and the clock moves on in between.
         self.reads_clock = bool(_CLOCK.search(sql))
         self._tree: exp.Expr | None = None
-        logging.getLogger("sqlglot").disabled = True
-        explain = _EXPLAIN.match(sql)
-        query = " " * explain.end() + sql[explain.end() :] if explain else sql
         with suppress(SqlglotError, RecursionError):  # DataFusion will say what is wrong, if any.
-            tokens = _Dialect().tokenize(query)
+            tokens = _Dialect().tokenize(sql)
             _check_length(tokens)
-            trees = _Dialect().parser(error_level=ErrorLevel.IGNORE).parse(tokens, query)
+            query = list(dropwhile(lambda token: token.token_type not in _QUERY_STARTS, tokens))
+            trees = _Dialect().parser(error_level=ErrorLevel.IGNORE).parse(query, sql)
             self._tree = trees[0] if trees else None
 
-    def adapted_to(self, schemas: Iterable[Schema]) -> str:
-        if self._tree is None:
-            return self._sql
-        columns = [column for schema in schemas for column in schema]
-        names = _Names(self._tree, {column.name for column in columns})
-        texts = {column.name for column in columns if column.type is Type.TEXT}
-        numbers = {column.name for column in columns if column.type in (Type.INT, Type.FLOAT)}
-        for alias in reversed(list(self._tree.find_all(exp.Alias))):
-            for kind in (texts, numbers):
-                if names.of_column(alias.this) in kind:
-                    kind.add(names.resolve(alias.args["alias"]))
-        edits = list(names.edits())
-        for comparison in self._tree.find_all(*_COMPARISONS, *_NULL_SAFE):
-            edits += _compare_as_numbers(comparison, names, texts, numbers)
+    def adapted_to(self, schemas: Mapping[str, Schema]) -> str:
         sql = self._sql
-        for start, end, text in sorted(edits, reverse=True):
-            sql = sql[:start] + text + sql[end:]
+        with suppress(SqlglotError, RecursionError):
+            for start, end, text in sorted(set(self._edits(schemas)), reverse=True):
+                sql = sql[:start] + text + sql[end:]
         return sql
 
-
-class _Names:
-    """Resolves identifiers. An unquoted one is lower case, unless only another spelling exists."""
-
-    def __init__(self, tree: exp.Expr, columns: set[str]) -> None:
-        self._identifiers = [node for node in tree.find_all(exp.Identifier) if _names_column(node)]
-        known = columns | {node.name for node in self._identifiers if node.quoted}
-        spellings = defaultdict(list)
-        for column in columns:
-            spellings[column.lower()].append(column)
-        self._spellings = {low: found for low, found in spellings.items() if low not in known}
-
-    def resolve(self, identifier: exp.Identifier) -> str:
-        if identifier.quoted:
-            return identifier.name
-        found = self._spellings.get(identifier.name.lower(), [])
-        if identifier.name in found:
-            return identifier.name
-        return found[0] if len(found) == 1 else identifier.name.lower()
-
-    def of_column(self, node: exp.Expr) -> str | None:
-        is_plain = isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier)
-        return self.resolve(node.this) if is_plain and "start" in node.this.meta else None
-
-    def edits(self) -> Iterator[_Edit]:
-        for node in self._identifiers:
-            if not node.quoted and (name := self.resolve(node)) != node.name.lower():
-                yield node.meta["start"], node.meta["end"] + 1, quoted(name)
+    def _edits(self, schemas: Mapping[str, Schema]) -> Iterator[_Edit]:
+        if self._tree is None:
+            return
+        identifiers = list(self._tree.find_all(exp.Identifier))
+        for identifier in identifiers:
+            if not identifier.quoted:
+                identifier.set("this", identifier.name.lower())
+        names = Names(self._sql, traverse_scope(self._tree), schemas)
+        for identifier in identifiers:
+            yield from _respell(identifier, names)
+        for comparison in self._tree.find_all(*_COMPARISONS):
+            yield from _compare_as_numbers(comparison, names)
 
 
-def _names_column(node: exp.Identifier) -> bool:
-    parent = node.parent
-    if "start" not in node.meta or isinstance(parent, exp.Table):
-        return False
-    if isinstance(parent, exp.TableAlias):
-        return node.arg_key == "columns"
-    return not isinstance(parent, exp.Column) or node.arg_key == "this"
+def _respell(identifier: exp.Identifier, names: Names) -> Iterator[_Edit]:
+    parent, role = identifier.parent, identifier.arg_key
+    if isinstance(parent, exp.Column) and role == "this":
+        found = names.find(identifier, parent.table)
+    else:
+        found = names.find(identifier) if role == "using" else None
+    if found and found.name != identifier.name:
+        yield *_span(identifier, identifier), quoted(found.name)
 
 
-def _compare_as_numbers(
-    comparison: exp.Expr, names: _Names, texts: set[str], numbers: set[str]
-) -> Iterator[_Edit]:
-    """Text that is no number becomes null, so it matches nothing. DataFusion would fail on it."""
-    operands = [operand.unnest() for operand in comparison.iter_expressions()]
-    textual = [operand for operand in operands if names.of_column(operand) in texts]
-    others = [operand for operand in operands if names.of_column(operand) not in texts]
-    if not textual or not others or not all(_is_number(o, names, numbers) for o in others):
+def _compare_as_numbers(comparison: exp.Expr, names: Names) -> Iterator[_Edit]:
+    """DataFusion would compare them as numbers too, but fail at the first text that is not one."""
+    operands = list(comparison.iter_expressions())
+    if isinstance(comparison, exp.Case):
+        cases = [case.this for case in comparison.args["ifs"]]
+        operands = [comparison.this, *cases] if comparison.this else []
+    typed = [(operand, names.type_of(operand)) for operand in operands]
+    texts = [operand.unnest() for operand, kind in typed if kind is Type.TEXT]
+    others = {kind for _, kind in typed} - {Type.TEXT}
+    columns = [text for text in texts if isinstance(text, exp.Column) and "start" in text.this.meta]
+    if not columns or not others or not others <= set(NUMBERS):
         return
-    literals = [literal for other in others for literal in other.find_all(exp.Literal)]
-    long = [literal for literal in literals if _LONG_INTEGER.fullmatch(literal.name)]
-    for literal in long:
-        exact = f"CAST('{literal.name}' AS DECIMAL(38))"
-        yield literal.meta["start"], literal.meta["end"] + 1, exact
-    before, after = (
-        (" TRY_CAST(", " AS DECIMAL(38))") if long else (" nanvl(TRY_CAST(", " AS DOUBLE), NULL)")
-    )
-    for column in textual:
-        assert isinstance(column, exp.Column)
-        start, end = column.parts[0].meta["start"], column.this.meta["end"] + 1
+
+    literals = [literal for operand in operands for literal in operand.find_all(exp.Literal)]
+    long = [n for n in literals if n.is_number and _LONG_INTEGER.fullmatch(n.name)]
+    before, after = _AS_FLOAT
+    if long or Type.INT in others:  # Two 64-bit ids may be one Float64.
+        decimal = f"DECIMAL(38, {min([9, *(38 - len(literal.name) for literal in long)])})"
+        before, after = " TRY_CAST(", f" AS {decimal})"
+        for literal in long:
+            yield *_span(literal, literal), f"CAST('{literal.name}' AS {decimal})"
+    for column in columns:
+        start, end = _span(column.parts[0], column.this)
         yield from [(start, start, before), (end, end, after)]
 
 
-def _is_number(node: exp.Expr, names: _Names, numbers: set[str]) -> bool:
-    if isinstance(node, exp.Neg | exp.Paren | exp.Add | exp.Sub | exp.Mul | exp.Div):
-        return all(_is_number(part, names, numbers) for part in node.iter_expressions())
-    return node.is_number or names.of_column(node) in numbers
+def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:
+    return first.meta["start"], last.meta["end"] + 1
 
 
 def _check_length(tokens: list[Token]) -> None:
-    if (
-        sum(token.token_type in (TokenType.AND, TokenType.OR) for token in tokens)
-        > MAX_AND_OR_TERMS
-    ):
+    terms = sum(token.token_type in (TokenType.AND, TokenType.OR) for token in tokens)
+    if terms > MAX_AND_OR_TERMS:
         raise ServiceError(
             Kind.INVALID,
             f"the query has more than {MAX_AND_OR_TERMS} AND and OR terms; use IN (...) for a list",

@@ -59,10 +59,9 @@ class Queries:
                 if failure.files_are_missing:
                     await asyncio.to_thread(self._name_missing_file, keys)
                 raise
-            worker.is_mid_reply = True
             yield Answer(
                 fields,
-                _rows(worker),
+                worker.rows(),
                 [snapshot.head.name for snapshot in snapshots.values()],
                 files_read=len(keys),
                 files_skipped=sum(s.file_count for s in snapshots.values()) - len(keys),
@@ -143,12 +142,6 @@ class Queries:
                 f"{len(missing)} of the committed files are missing from the object store, "
                 f"among them {missing[0]}; restore them, or query a range without them",
             )
-
-
-async def _rows(worker: Worker) -> AsyncIterator[bytes]:
-    while (rows := await worker.receive()) is not None:
-        worker.is_mid_reply = True
-        yield rows
 
 
 def _silence(snapshot: Snapshot) -> ServiceError:

@@ -22,7 +22,7 @@ import psutil
 from common.errors import Kind, ServiceError
 from common.settings import GIB, MIB
 from common.tasks import running
-from querier.query.messages import LENGTH, Failure, pack
+from querier.query.messages import LENGTH, Failure, FindTables, Plan, Run, pack
 
 MEMORY_CHECK_S = 0.025
 READ_BUFFER_BYTES = 1 * MIB
@@ -41,7 +41,7 @@ class Worker:
         self._socket, theirs = socket.socketpair()
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self._cause_of_death = "the query crashed its worker; it may be too deeply nested"
-        self.is_mid_reply = False
+        self._is_busy = False
         arguments = map(str, [theirs.fileno(), memory_bytes, self._scratch])
         with theirs:
             self._process = subprocess.Popen(
@@ -53,25 +53,32 @@ class Worker:
             )
         self._usage = psutil.Process(self._process.pid)
 
-    async def ask(self, message: object) -> Any:
-        self.is_mid_reply = True
+    async def ask(self, message: FindTables | Plan | Run) -> Any:
+        """The first reply. After a `Run`, the worker is busy until `rows` has ended."""
+        self._is_busy = True
         self._streams = self._streams or await asyncio.open_unix_connection(
             sock=self._socket, limit=READ_BUFFER_BYTES
         )
         self._streams[1].writelines(pack(message))
-        return await self.receive()
+        reply = await self._receive()
+        self._is_busy = isinstance(message, Run)
+        return reply
 
-    async def receive(self) -> Any:
+    async def rows(self) -> AsyncIterator[bytes]:
+        while (rows := await self._receive()) is not None:
+            yield rows
+        self._is_busy = False
+
+    async def _receive(self) -> Any:
         assert self._streams
         reader = self._streams[0]
-        self.is_mid_reply = True
         try:
             (size,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
             reply = pickle.loads(await reader.readexactly(size))
         except (asyncio.IncompleteReadError, ConnectionError) as error:
             raise ServiceError(Kind.FAILED, self._cause_of_death) from error
-        self.is_mid_reply = False
         if isinstance(reply, Failure):
+            self._is_busy = False
             raise WorkerFailure(reply)
         return reply
 
@@ -89,9 +96,7 @@ class Worker:
     def is_fit(self) -> bool:
         """A worker that has kept much of its memory would cut the next query short."""
         is_alive = self._process.poll() is None
-        return (
-            is_alive and not self.is_mid_reply and self._resident_bytes() < self._memory_bytes * 0.8
-        )
+        return is_alive and not self._is_busy and self._resident_bytes() < self._memory_bytes * 0.8
 
     async def stop(self) -> None:
         self._process.kill()

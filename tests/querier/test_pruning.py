@@ -84,6 +84,7 @@ def random_condition(chance, depth=0):
         f"{name} {negation} IN ({', '.join(more)})",
         f"{name} {negation} BETWEEN {one} AND {more[0]}",
         chance.choice(["b", "s LIKE 'a%'", "s NOT LIKE '%b'", "s > 5", "i > 0.5", "w + 1 > 2"]),
+        chance.choice(["i::TEXT > '3'", "w::INT = 1", "TRY_CAST(s AS INT) < 10"]),
     ]
     return f"({chance.choice(forms)})"
 

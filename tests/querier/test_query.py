@@ -60,19 +60,53 @@ def test_an_unquoted_stream_name_finds_its_spelling(api):
 
 
 def test_text_compares_as_a_number_only_with_numbers(api, stream):
-    api.ingest(stream, [{"s": text, "n": 100} for text in ["-", "NaN", "60", "503", "99.5"]])
+    api.ingest(stream, [{"s": text, "n": 100} for text in ["-", "NaN", "inf", "60", "503", "99.5"]])
     for condition, expected in {
         "s > 99": ["503", "99.5"],
         "(s)<=-1 + 61": ["60"],
         "500 < x.s": ["503"],
         "s > n": ["503"],
         "s NOT IN (60, 503)": ["99.5"],
-        "s > '7'": ["99.5", "NaN"],
+        "s > '7'": ["99.5", "NaN", "inf"],
+        "s !~ 'x' AND s >= 500::INT": ["503"],
+        f"s > (SELECT max(n) FROM {stream})": ["503"],
+        f"s IN (SELECT n - 40 FROM {stream})": ["60"],
+        "CASE s WHEN 503 THEN true END": ["503"],
         "n = '100' AND s = '-'": ["-"],
     }.items():
         assert api.column(f"SELECT s FROM {stream} x WHERE {condition} ORDER BY s") == expected
     renamed = f"SELECT code FROM (SELECT s AS code FROM {stream}) WHERE code >= 500"
     assert api.column(renamed) == ["503"]
+    listed = f"WITH T(c) AS (SELECT lower(s) FROM {stream}) SELECT c FROM t WHERE c >= 500"
+    assert api.column(listed) == ["503"]
+
+
+def test_each_stream_in_a_join_keeps_its_own_types_and_spellings(api, new_stream):
+    texts, numbers = new_stream(), new_stream()
+    api.ingest(texts, [{"userId": text, "Zone": 1} for text in ("-", str(2**53), str(2**53 + 1))])
+    api.ingest(numbers, {"userid": 2**53, "Zone": 1})
+    on_id = f"SELECT a.userId FROM {texts} a JOIN {numbers} b ON a.userId = b.userId"
+    assert api.column(on_id) == [str(2**53)]
+    assert api.column(f"SELECT count(*) FROM {texts} JOIN {numbers} USING (zone)") == [3]
+    by_alias = f"SELECT max(userId) AS userId FROM {texts} GROUP BY zone ORDER BY userId"
+    assert api.column(by_alias) == [str(2**53 + 1)]
+    assert api.rows(f"/* why */ EXPLAIN FORMAT indent SELECT zone FROM {texts}")
+
+
+def test_a_scalar_subquery_is_one_value_wherever_it_stands(api, people):
+    assert api.column("SELECT sum(id * 10 / (SELECT max(id) FROM people)) FROM people") == [15]
+    twice = "SELECT count(*) FROM people WHERE id >= (SELECT id FROM people)"
+    refused(api.query(twice), 400, "more than one row")
+
+
+def test_a_large_result_is_compressed_on_request(api):
+    body = {"query": "SELECT value FROM range(9999)", "startTime": "1m", "endTime": "now"}
+    zipped, plain = (
+        ok(api.http.post("/query", json=body, headers={"Accept-Encoding": encoding}))
+        for encoding in ("gzip", "identity")
+    )
+    assert zipped.json() == plain.json()
+    assert zipped.num_bytes_downloaded < plain.num_bytes_downloaded / 3
 
 
 @pytest.mark.parametrize(
@@ -149,6 +183,9 @@ def test_relative_ranges_reach_the_newest_row(api, stream, start):
         ("SELECT CAST(name AS INT) FROM people", {}, "Cannot cast string 'ann'"),
         ("SELECT id / 0 FROM people", {}, "zero"),
         ("SELECT 1 FROM people WHERE regexp_like(name, '(')", {}, "regex"),
+        ("SELECT from_unixtime(1800000000000)", {}, "out of range"),
+        ("SELECT abs(-9223372036854775807 - id) FROM people", {}, "overflow"),
+        ("SELECT 1 FROM my-stream", {}, "double quotes"),
         ("SELECT 1; SELECT 2", {}, "single SQL statement"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

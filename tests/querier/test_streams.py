@@ -107,7 +107,7 @@ def test_a_static_schema_holds_every_type_and_refuses_the_rest(api, stream):
     event |= {"d": "2026-01-02", "l": [1, 2], "db": {"host": "h"}}
     stored = {"s": "x", "i": 12, "f": 1.5, "b": True, "at": "2026-01-02T03:04:05.123456"}
     stored |= {"d": "2026-01-02", "l": [1.0, 2.0], "db_host": "h"}
-    api.ingest(stream, [event, {}])
+    api.ingest(stream, [event, {"i": 1.0, "d": "9999-12-31"}])
     for bad, reason in [
         ({"extra": 1}, "'extra' is not in the stream's static schema"),
         ({"i": 1.5}, "'1.5' in 'i' is not of type int64"),
@@ -116,7 +116,7 @@ def test_a_static_schema_holds_every_type_and_refuses_the_rest(api, stream):
     ]:
         refused(api.post(stream, bad), 400, reason)
     for _ in ("unflushed", "flushed"):
-        assert api.events(stream) == [stored, {}]
+        assert api.events(stream) == [stored, {"i": 1, "d": "9999-12-31"}]
         assert api.column(f"SELECT i FROM {stream} WHERE d = '2026-01-02' AND b") == [12]
         api.flush(stream)
     assert api.get(f"/logstream/{stream}/info")["staticSchemaFlag"] == "true"

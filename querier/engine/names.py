@@ -1,0 +1,130 @@
+"""Work out which column each name in a statement stands for, and whether it is text or a number.
+
+This is best effort. A name that it cannot place is left to DataFusion, as it was written.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.optimizer.scope import Scope
+
+from common.catalog.schema import Schema, Type
+
+NUMBERS = (Type.INT, Type.FLOAT)
+
+_SAME_TYPE = (exp.Paren, exp.Neg, exp.Alias, exp.Min, exp.Max, exp.Sum, exp.Abs, exp.Coalesce)
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
+_TEXT_FUNCTIONS = (exp.Lower, exp.Upper, exp.Trim, exp.Substring, exp.SplitPart, exp.RegexpReplace)
+
+
+class Found(NamedTuple):
+    name: str
+    type: Type | None
+
+
+class Names:
+    """Expects a tree whose unquoted identifiers have been folded to lower case."""
+
+    def __init__(self, sql: str, scopes: list[Scope], schemas: Mapping[str, Schema]) -> None:
+        self._sql = sql
+        self._schemas = schemas
+        self._scopes = {id(scope.expression): scope for scope in scopes}
+        self._outputs: dict[int, list[Found]] = {}
+
+    def find(self, identifier: exp.Identifier, table: str = "") -> Found | None:
+        for columns in self._candidates(identifier, table):
+            if found := self._match(identifier, columns):
+                return found
+        return None
+
+    def type_of(self, node: exp.Expr) -> Type | None:
+        if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
+            found = self.find(node.this, node.table)
+            return found.type if found else None
+        if isinstance(node, _SAME_TYPE):
+            return self.type_of(node.this)
+        if isinstance(node, _ARITHMETIC):
+            types = {self.type_of(node.left), self.type_of(node.right)}
+            is_numeric = types <= set(NUMBERS)
+            return (Type.FLOAT if Type.FLOAT in types else Type.INT) if is_numeric else None
+        if isinstance(node, exp.Subquery) and (scope := self._scopes.get(id(node.unnest()))):
+            return next((column.type for column in self._columns_of(scope)), None)
+        return _own_type(node)
+
+    def _candidates(self, identifier: exp.Identifier, table: str) -> Iterator[list[Found]]:
+        """Each set of columns that the name may mean, the nearest first."""
+        node: exp.Expr = identifier
+        while node.parent:
+            clause, node = node.arg_key, node.parent
+            if scope := self._scopes.get(id(node)):
+                is_ordering = clause == "order" and not identifier.find_ancestor(exp.AggFunc)
+                if is_ordering and not table:
+                    yield self._columns_of(scope)
+                yield self._inputs(scope, table)
+                if clause in ("group", "having", "qualify") and not table:
+                    yield self._columns_of(scope)
+
+    def _match(self, identifier: exp.Identifier, columns: list[Found]) -> Found | None:
+        """An unquoted name is lower case. Failing that it is as written, or the one spelling."""
+        found = [column for column in columns if column.name == identifier.name]
+        if not found and not identifier.quoted and "start" in identifier.meta:
+            written = self._sql[identifier.meta["start"] : identifier.meta["end"] + 1]
+            found = [column for column in columns if column.name.lower() == identifier.name]
+            found = [column for column in found if column.name == written] or found
+        return found[0] if len({column.name for column in found}) == 1 else None
+
+    def _inputs(self, scope: Scope, table: str) -> list[Found]:
+        columns = []
+        for alias, (node, source) in scope.selected_sources.items():
+            if table in ("", alias):
+                if isinstance(source, Scope):
+                    own = self._columns_of(source)
+                else:
+                    schema = sorted(self._schemas.get(source.name, ()), key=lambda c: c.name)
+                    own = [Found(column.name, column.type) for column in schema]
+                columns += _renamed(own, node.alias_column_names)
+        return columns
+
+    def _columns_of(self, scope: Scope) -> list[Found]:
+        query = scope.expression
+        if id(query) not in self._outputs:
+            self._outputs[id(query)] = []  # A recursive query may meet itself.
+            while isinstance(query, exp.SetOperation | exp.Subquery):
+                query = query.this
+            first = self._scopes.get(id(query))
+            if first and isinstance(query, exp.Select):
+                columns = [c for item in query.selects for c in self._selected(item, first)]
+                self._outputs[id(scope.expression)] = _renamed(columns, scope.outer_columns)
+        return self._outputs[id(scope.expression)]
+
+    def _selected(self, item: exp.Expr, scope: Scope) -> list[Found]:
+        if isinstance(item, exp.Star):
+            return self._inputs(scope, "")
+        if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
+            return self._inputs(scope, item.table)
+        if isinstance(item, exp.Column) and (found := self.find(item.this, item.table)):
+            return [found]
+        return [Found(item.alias, self.type_of(item))]
+
+
+def _renamed(columns: list[Found], names: list[str]) -> list[Found]:
+    renamed = [Found(name, column.type) for name, column in zip(names, columns, strict=False)]
+    return renamed + columns[len(renamed) :]
+
+
+def _own_type(node: exp.Expr) -> Type | None:
+    if isinstance(node, exp.Cast):
+        for members, kind in [
+            (exp.DataType.TEXT_TYPES, Type.TEXT),
+            (exp.DataType.INTEGER_TYPES, Type.INT),
+            (exp.DataType.REAL_TYPES, Type.FLOAT),
+        ]:
+            if node.to.this in members:
+                return kind
+    is_json_get = isinstance(node, exp.Anonymous) and node.name.lower() == "json_get"
+    if is_json_get or isinstance(node, _TEXT_FUNCTIONS):
+        return Type.TEXT
+    if isinstance(node, exp.Count | exp.Length):
+        return Type.INT
+    return Type.FLOAT if node.is_number or isinstance(node, exp.Avg) else None
