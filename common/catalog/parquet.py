@@ -57,7 +57,12 @@ class ParquetUploader:
             for name, values in zip(table.column_names, table.columns, strict=True)
             if values.null_count < len(values)
         }
-        flat = [name for name, values in columns.items() if not pa.types.is_list(values.type)]
+        # Options go by Parquet's dotted path, so one for "a.list.element" could hit the list "a".
+        flat = [
+            name
+            for name, values in columns.items()
+            if not pa.types.is_list(values.type) and not name.endswith(".list.element")
+        ]
         repetitive = [name for name in flat if _is_repetitive(columns[name])]
         encodings = {name: _encoding(columns[name].type) for name in set(flat) - set(repetitive)}
         sink = pa.BufferOutputStream()

@@ -1,5 +1,7 @@
 """Put values into a column of another type, but only where nothing is lost on the way."""
 
+from datetime import date
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,6 +30,9 @@ def convert(leaf: Leaf, column: Column) -> pa.Array:
             return leaf.literals
         case Type.INT, Type.FLOAT:
             return _keep(values, _is_exact_as_float(values)).cast(pa.float64())
+        case Type.FLOAT, Type.INT if column.path is None:  # A declared column cannot widen.
+            is_whole = pc.and_(pc.equal(pc.trunc(values), values), _is_exact_as_float(values))
+            return _keep(values, is_whole).cast(pa.int64())
         case Type.INT_LIST, Type.FLOAT_LIST:
             inexact = pc.invert(_is_exact_as_float(values.flatten()))
             spoiled = pc.list_parent_indices(values).filter(inexact)
@@ -40,8 +45,7 @@ def convert(leaf: Leaf, column: Column) -> pa.Array:
         case Type.TEXT, Type.BOOL:
             return _keep(values, pc.is_in(values, pa.array(["true", "false"]))).cast(pa.bool_())
         case Type.TEXT, Type.DATE:
-            dates = _keep(values, pc.match_substring_regex(values, r"^\d{4}[-/]\d\d[-/]\d\d$"))
-            return times.from_text(dates).cast(pa.date32())
+            return pa.array(map(_date, values.to_pylist()), pa.date32())
         case Type.TEXT, Type.TIME:
             return times.from_text(values)
         case Type.FLOAT, Type.TIME:
@@ -60,6 +64,13 @@ def _is_exact_as_float(integers: pa.Array) -> pa.BooleanArray:
     return pc.and_(
         pc.greater_equal(integers, -MAX_EXACT_INTEGER), pc.less_equal(integers, MAX_EXACT_INTEGER)
     )
+
+
+def _date(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat((text or "").replace("/", "-"))
+    except ValueError:
+        return None
 
 
 def _keep(values: pa.Array, mask: pa.BooleanArray) -> pa.Array:

@@ -5,6 +5,7 @@ type, else (when the stream has no room for more columns) to the overflow column
 column can refuse a value, and with it the whole event.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ class _Fitting:
             return
         wanted = "a time" if column.type is Type.TIME else f"of type {column.type.value}"
         for row, value in zip(_present(misfits), misfits.values.to_pylist(), strict=True):
-            self._refuse([row], f"{excerpt(str(value))} in {column.name!r} is not {wanted}")
+            self._refuse([row], f"{excerpt(_spell(value))} in {column.name!r} is not {wanted}")
 
     def _put(self, leaf: Leaf, column: Column) -> None:
         if _may_widen(column) and not all_exact_as_float(leaf.values):
@@ -111,7 +112,7 @@ class _Fitting:
         for row, value in zip(leaf.row_numbers().tolist(), values, strict=True):
             if value is not None:
                 members = self._overflow[row]
-                members[numbered(name, members) if name in members else name] = value
+                members[_free_key(name, members)] = value
 
     def _merge(self, name: str, leaves: list[Leaf]) -> pa.Array:
         """One value per event, from leaves that each cover some of the events."""
@@ -141,9 +142,20 @@ class _Fitting:
             self._refused.setdefault(int(row), reason)
 
 
+def _free_key(name: str, members: dict[str, object]) -> str:
+    if name not in members:
+        return name
+    # Counting up from 2 each time would be quadratic in an event full of clashes.
+    return numbered(f"{name}_{len(members)}" if f"{name}_2" in members else name, members)
+
+
 def _may_widen(column: Column) -> bool:
     is_own = column.path is not None and column.sibling_of is None
     return column.type is Type.INT and is_own and not column.pinned
+
+
+def _spell(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _present(leaf: Leaf) -> NDArray[np.intp]:

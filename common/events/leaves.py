@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from common.catalog.schema import KeyPath, Type
 from common.errors import Kind, ServiceError
+from common.events.columns import MAX_NAME_CHARS
 
 MAX_EXACT_INTEGER = 2**53  # Float64 holds every integer up to here.
 MAX_DISTINCT_KEYS = 100_000  # In one request. Each costs about a kilobyte while it is read.
@@ -57,10 +58,12 @@ _Found = tuple[list[int], list[Any]]  # Row numbers, and the values in them.
 
 
 class _Key:
-    __slots__ = ("children", "found", "path")
+    __slots__ = ("children", "found", "is_flattened", "path")
 
-    def __init__(self, path: KeyPath) -> None:
+    def __init__(self, path: KeyPath, max_depth: int) -> None:
         self.path = path
+        # Under a name too long for a column, each member would repeat that name in the overflow.
+        self.is_flattened = len(path) < max_depth and sum(map(len, path)) < MAX_NAME_CHARS
         self.children: dict[str, _Key] = {}
         self.found: dict[type, _Found] = {}
 
@@ -74,20 +77,20 @@ def flatten(events: list[dict[str, Any]], max_depth: int) -> Flattened:
         for name, value in members.items():
             key = children.get(name)
             if key is None:
-                key = children[name] = _Key((*parent.path, name))
+                key = children[name] = _Key((*parent.path, name), max_depth)
             kind = type(value)
             found = key.found.get(kind)
             if found is None:
                 found = key.found[kind] = [], []
                 sightings.append((key, kind))
                 _check_variety(len(sightings))
-            if kind is dict and len(key.path) < max_depth:
+            if kind is dict and key.is_flattened:
                 visit(key, value, row)
             else:
                 found[0].append(row)
                 found[1].append(value)
 
-    root = _Key(())
+    root = _Key((), max_depth)
     for row, event in enumerate(events):
         visit(root, event, row)
 

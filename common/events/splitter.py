@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -21,7 +22,17 @@ MAX_REFUSED_RECORDS = 20_000
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _INDENT = re.compile(r"[ \t]*")
-_LINE_START = re.compile(r"\n([ \t]*)[^ \t\r\n}\]]")
+_ARRAY_OF_EVENTS = re.compile(r"\[\s*\{")
+_OPENING_LINE = re.compile(r"\{[ \t\r]*\n")  # The start of a pretty-printed object.
+
+# Each ends where a broken record does, and captures an indent.
+_ARRAY_START = re.compile(r"(?=\n([ \t]*)\[)")
+_CLOSING_LINE = re.compile(r"\n([ \t]*)\}(?=\s*(?:[{\[]|\Z))")
+_LINE_START = re.compile(r"(?=\n([ \t]*)[^ \t\r\n}\]])")
+
+# A broken record can read far ahead before it fails, and the next one reads that text again. Once
+# that adds up to this many times the body, the rest is given up as one bad record.
+MAX_REREADS = 4
 
 
 @dataclass(slots=True)
@@ -33,7 +44,10 @@ class Record:
 
 
 class _Text(str):
-    """JSONDecodeError works out its line number from the top, which is quadratic in bad lines."""
+    """JSONDecodeError works out its line number from the top, which is quadratic in bad lines.
+
+    This makes that free. Slices are plain strings, whose `count` and `rfind` still work.
+    """
 
     def count(self, *_: Any) -> int:
         return 0
@@ -66,12 +80,14 @@ class Splitter:
 
     def _split(self) -> None:
         at, broken = self._skip_space(0), 0
+        patience = MAX_REREADS * max(len(self._text), 10**6)
         while at < len(self._text) and broken <= MAX_REFUSED_RECORDS:
             before = len(self.records)
             try:
                 end = self._read_array(at) if self._text[at] == "[" else self._read_record(at)
             except (ValueError, RecursionError) as error:
-                end = self._end_of_broken(at)
+                patience -= getattr(error, "pos", at) - at
+                end = self._end_of_broken(at) if patience > 0 else len(self._text)
                 self.records[before:] = [Record(at, end, None, _syntax_fault(error, at, end))]
                 broken += 1
             at = self._skip_space(end)
@@ -127,12 +143,22 @@ class Splitter:
         return None
 
     def _end_of_broken(self, start: int) -> int:
-        """A broken record takes its line, and the lines that are indented under it or close it."""
+        """Where the next record starts. No piece of a broken record may pass for an event."""
         indent = 0
         while start > indent and self._text[start - indent - 1] in " \t":
             indent += 1
-        lines = _LINE_START.finditer(self._text, start)
-        return next((line.start() for line in lines if len(line[1]) <= indent), len(self._text))
+        if _ARRAY_OF_EVENTS.match(self._text, start):
+            boundary = _ARRAY_START
+        elif start < self._last_closing and _OPENING_LINE.match(self._text, start):
+            boundary, indent = _CLOSING_LINE, len(self._text)
+        else:
+            boundary = _LINE_START
+        lines = boundary.finditer(self._text, start)
+        return next((line.end() for line in lines if len(line[1]) <= indent), len(self._text))
+
+    @cached_property
+    def _last_closing(self) -> int:
+        return max((line.start() for line in _CLOSING_LINE.finditer(self._text)), default=0)
 
     def _skip_space(self, at: int) -> int:
         space = _SPACE.match(self._text, at)

@@ -24,6 +24,9 @@ _NUMBER = re.compile(r"-?\d{1,19}(\.\d{1,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 _EPOCH_LIMITS = np.array([10**11, 10**14, 10**17])
 _EPOCH_UNITS = np.array([10**9, 10**6, 10**3, 1])
 
+# 2026 or 20260304 is far more likely a date than a moment before March 1973. We do not guess.
+_AMBIGUOUS = range(10**3, 10**8)
+
 
 def parse_written(text: str) -> int | None:
     """Read RFC 3339 or an everyday variant of it. No zone means UTC."""
@@ -49,6 +52,8 @@ def parse_instant(text: str) -> int | None:
     instant = parse_written(text)
     if instant is None and _NUMBER.fullmatch(text.strip()):
         numerator, denominator = Decimal(text).as_integer_ratio()
+        if numerator // denominator in _AMBIGUOUS:
+            return None
         passed = sum(abs(numerator) >= limit * denominator for limit in _EPOCH_LIMITS.tolist())
         instant = numerator * int(_EPOCH_UNITS[passed]) // denominator
     return instant if instant is not None and EARLIEST < instant <= LATEST else None
@@ -71,4 +76,5 @@ def from_integers(numbers: pa.Array) -> pa.Array:
     sizes = np.abs(counts)
     units = _EPOCH_UNITS[np.searchsorted(_EPOCH_LIMITS, sizes, side="right")]
     unfit = (counts == EARLIEST) | (sizes > LATEST // units)
+    unfit |= (counts >= _AMBIGUOUS.start) & (counts < _AMBIGUOUS.stop)
     return pa.array(counts * units, pa.timestamp("ns"), mask=unfit)

@@ -72,6 +72,8 @@ BAD_RECORDS = {
     "repeated key": (b'{"k":1,"k":2}', "'k' appears twice"),
     "repeated nested key": (b'{"n":{"k":1,"k":2}}', "'k' appears twice"),
     "repeated key and an escaped colon": (b'{"k":1,"k":"\\u003a"}', "'k' appears twice"),
+    "broken and not indented": (b'{\n"items":[\n{"a":8},\n{"a":9}\n],\n"x":oops\n}', "not valid"),
+    "a lone brace": (b"{", "not valid JSON"),
     "not an object": (b"17", "must be a JSON object"),
     "plain text": (b"2026-01-02 started [ok]", "not valid JSON"),
     "text in brackets": (b"[INFO] started", "not valid JSON"),
@@ -103,6 +105,7 @@ def test_a_bad_item_of_an_array_spoils_only_itself(api, stream):
     reply = ok(api.post(stream, '[{"a":1}, "text", {"a":3}]')).json()
     assert (reply["accepted"], reply["rejected"][0]["position"]) == (2, 2)
     refused(api.post(stream, '[{"a":4}, {"a":'), 400, "ends too early")
+    refused(api.post(stream, '[\n{"a":4},\n{"a":5},\n]'), 400, "not valid JSON")
     assert api.count(stream) == 2
 
 

@@ -116,6 +116,23 @@ CASES = {
             "SELECT m FROM T": ['\0\n"\\😀'] * 2,
         },
     ),
+    "a key that is a list's path in Parquet": Case(
+        ['{"c":[1.5],"c.list.element":"a"}'], {'SELECT "c.list.element" FROM T': ["a"]}
+    ),
+    "an empty list right after the first": Case(
+        ['{"l":["x"]}', '{"l":[]}'], {"SELECT l FROM T": [["x"], []]}, any_order=False
+    ),
+    "an object under a very long key": Case(
+        [json.dumps({"k" * 300: {"a": 1, "b": 2}})],
+        {f"SELECT json_get(p_overflow, '{'k' * 300}') FROM T": ['{"a":1,"b":2}']},
+    ),
+    "numbers as text": Case(
+        [f'{{"s":"{status}"}}' for status in (200, 404, 99, 503)],
+        {
+            "SELECT max(s::INT) FROM T": [503],
+            "SELECT count(*) FROM T WHERE s::INT > 400 AND s::INT < 500": [1],
+        },
+    ),
     "a 5 MB string between short lines": Case(
         ['{"m":"before"}', json.dumps({"m": BIG}, ensure_ascii=False), '{"m":"after"}'],
         {"SELECT m FROM T": ["before", BIG, "after"]},

@@ -72,7 +72,8 @@ def test_a_row_needs_a_readable_time_within_the_limit(api, stream):
             "line 1: the time column 't' is missing",
             "line 1: 't' is older than the stream's limit of 3650 days",
         ]
-    refused(api.post(stream, {"t": "9999-01-01T00:00:00Z"}), 400, "is not a time")
+    for unreadable in ("9999-01-01T00:00:00Z", "20260101", 20260101, True):
+        refused(api.post(stream, {"t": unreadable}), 400, "is not a time")
     assert api.events(stream) == [{"t": "2026-01-01T00:00:00"}] * 2
     assert "other" not in api.types(stream)
 
