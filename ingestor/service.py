@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from common.cluster.coordination import Coordinator
 from common.cluster.peer import EpochStatus, RowsRequest
 from common.errors import Kind, ServiceError
 from common.settings import Settings
+from common.store.impatient import ImpatientStore
 from common.tasks import Threads, attempt, repeat, running
 from ingestor.decoding.decoder import Decoder
 from ingestor.pipeline.claims import Claims, fingerprint
@@ -25,18 +27,17 @@ from ingestor.pipeline.flusher import Flusher
 from ingestor.pipeline.head_watch import HeadWatch
 from ingestor.pipeline.recovery import recover
 from ingestor.pipeline.usage import Usage
-from ingestor.pipeline.writer import Logged, StreamWriter
+from ingestor.pipeline.writer import Logged, StreamWriter, Workshop
 from ingestor.submission import Outcome, Receipt, Reply, Submission
 from ingestor.wal.epoch import EpochLog
 from ingestor.wal.frames import Frame, to_stream
 from ingestor.wal.segment import Segment, merge
-from ingestor.wal.staging import Staging
+from ingestor.wal.staging import EpochFolder, Staging
 
 BUCKET_ACK_INTERVAL_S = 0.25
 COMMIT_PATIENCE_S = 20  # How long a caller waits for the next commit before it gets a 503.
 DRAIN_PATIENCE_S = 18
 SAVE_USAGE_EVERY_S = 5
-CONCURRENT_DECODES = 4  # Across streams. Each may hold tens of times its body's size.
 CONCURRENT_READS = 2  # For queries. Each may hold a whole segment.
 
 
@@ -53,12 +54,11 @@ class Ingestor:
         self._settings = settings
         self._store = uploader.store
         self._heads = Heads(uploader.store)
-        self._clock = clock
+        self._quick_heads = Heads(ImpatientStore(uploader.store))  # For requests that wait.
         self._checkpoint = checkpoint
         self._acks_from_bucket = settings.ack == "bucket"
         self._claims = Claims(coordinator, staging.writer, settings)
         self._writers: dict[StreamName, StreamWriter] = {}
-        self._decoding = Threads("decode", CONCURRENT_DECODES)
         self._reading = Threads("read", CONCURRENT_READS)
         self.staging = staging
         self.overflowed = Counter[str]()  # Events with keys in the overflow column, by stream.
@@ -75,17 +75,15 @@ class Ingestor:
             checkpoint,
         )
         state = EpochState.DIRECT if self._acks_from_bucket else EpochState.OPEN
-        self.epochs = Epochs(staging, self._heads, flusher, state, checkpoint)
+        self.epochs = Epochs(staging, self._quick_heads, flusher, state, checkpoint)
+        new_decoder = partial(Decoder, self._quick_heads, settings, self.overflowed, checkpoint)
+        self._shop = Workshop(self.epochs, new_decoder, self._admit, clock, checkpoint)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Recover what the last run left. On the way out, flush everything."""
         for folder in self.staging.epochs():
-            found = await asyncio.to_thread(recover, folder, self.staging, self._store, self._heads)
-            epoch, receipts = found
-            await self._claims.settle(receipts)
-            await self.epochs.reopen(epoch, self._heads.last_seen(folder.stream))
-            self.epochs.adopt(epoch)
+            await self._recover(folder)
         saving = repeat("save usage", self.usage.save, SAVE_USAGE_EVERY_S)
         async with running(self._claims.keep_beating(), saving):
             yield
@@ -98,21 +96,13 @@ class Ingestor:
                 "keep that directory and start again, and they will be flushed",
             )
 
-    async def ingest(
-        self, stream: StreamName, submission: Submission, *, key: str | None, create: bool
-    ) -> Reply:
-        writer = self._writers.get(stream)
-        if writer is None:
-            if not create:  # Keep no writer for a name that is merely mistyped.
-                await HeadWatch(stream, self._heads, self._clock).current(create=False)
-            writer = self._writer(stream)
-        if not key:
-            if not create and not writer.watch.trusted():
-                await writer.watch.current(create=False)
+    async def ingest(self, stream: StreamName, submission: Submission) -> Reply:
+        writer = self._writers.get(stream) or await self._new_writer(stream, submission.may_create)
+        if not submission.idempotency_key:
             return await self._confirm(stream, await writer.submit(submission))
 
-        head = await writer.watch.current(create=create)
-        batch = fingerprint(head.incarnation, stream, key, submission.body)
+        head = await writer.head(create=submission.may_create)
+        batch = fingerprint(head.incarnation, stream, submission.idempotency_key, submission.body)
         claimed = await self._claims.claim(batch)
         if isinstance(claimed, Reply):
             return claimed
@@ -144,26 +134,29 @@ class Ingestor:
 
     async def refresh(self, stream: StreamName) -> None:
         if writer := self._writers.get(stream):
-            await writer.watch.distrust()
+            writer.watch.distrust()
         head = await asyncio.to_thread(self._heads.read, stream)
         self.usage.observe(stream, head.incarnation if head else None)
         for epoch in self.epochs.of(stream):
             if not head or epoch.folder.incarnation != head.incarnation:
                 await epoch.seal(retire=True)
 
-    def _writer(self, stream: StreamName) -> StreamWriter:
-        if stream not in self._writers:
-            self._writers[stream] = StreamWriter(
-                stream,
-                HeadWatch(stream, self._heads, self._clock),
-                self.epochs,
-                lambda: Decoder(self._heads, self._settings, self.overflowed, self._checkpoint),
-                self._admit,
-                self._decoding,
-                self._clock,
-                self._checkpoint,
-            )
-        return self._writers[stream]
+    async def _recover(self, folder: EpochFolder) -> None:
+        found = await asyncio.to_thread(recover, folder, self.staging, self._store, self._heads)
+        epoch, receipts = found
+        head = self._heads.last_seen(folder.stream)
+        known = head.epochs.get(folder.epoch) if head else None
+        await self.epochs.reopen(epoch, head)
+        self.epochs.adopt(epoch)
+        if known and (self._acks_from_bucket or known.state is EpochState.DIRECT):
+            await _committed(epoch, epoch.last_sequence)  # A settled receipt answers with a 200.
+        await self._claims.settle(receipts)
+
+    async def _new_writer(self, stream: StreamName, create: bool) -> StreamWriter:
+        watch = HeadWatch(stream, self._quick_heads, self._shop.clock)
+        if not create:  # Keep no writer for a name that is merely mistyped.
+            await watch.current(create=False)
+        return self._writers.setdefault(stream, StreamWriter(stream, watch, self._shop))
 
     def _admit(self, epoch: EpochLog) -> None:
         """Push back before logging rows that there is no room, or no hope of a commit, for."""
@@ -191,7 +184,7 @@ class Ingestor:
             {"stream": stream, "position": r.position, "reason": r.reason, "record": r.text}
             for r in outcome.refusals
         ]
-        await self.ingest(PREJECTED, Submission(msgspec.json.encode(events)), key=None, create=True)
+        await self.ingest(PREJECTED, Submission(msgspec.json.encode(events)))
 
 
 async def _committed(epoch: EpochLog, sequence: int) -> None:

@@ -6,8 +6,9 @@ from common.events.body import Refusal
 
 
 class Fingerprint(Struct, frozen=True, array_like=True):
-    """Hashes of a batch's idempotency key (within the stream's incarnation) and of its body."""
+    """Names a keyed batch, by hashes of its stream and key, and of its body."""
 
+    incarnation: str
     key: str
     body: str
 
@@ -16,6 +17,8 @@ class Submission(Struct, frozen=True, gc=False):
     body: bytes
     tags: str = ""
     metadata: str = ""
+    may_create: bool = True  # The stream, if there is none.
+    idempotency_key: str | None = None
     fingerprint: Fingerprint | None = None
 
 

@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import socket
+import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -34,9 +36,10 @@ from skidway.roles import Shared, start_ingestor, start_querier
 
 log = logging.getLogger("skidway")
 
-# Threads mostly wait, on fsync or on the bucket. There are enough that a stalled bucket cannot
-# take them all from the write-ahead log.
-THREADS = 256
+THREADS = 64  # They mostly wait on the bucket.
+
+# A frozen bucket can hold a thread for longer than the 30 seconds that orchestrators allow.
+STOP_WITHIN_S = 28
 REJOIN_EVERY_S = 30
 
 
@@ -93,6 +96,9 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         _announce(settings, node, store)
         await stop.wait()
         log.info("stopping")
+        deadline = threading.Timer(STOP_WITHIN_S, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
 
 
 def _identify(settings: Settings, staging: Staging | None) -> Node:

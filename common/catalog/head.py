@@ -18,11 +18,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from common.catalog.files import Totals
-from common.catalog.layout import head_key
+from common.catalog.layout import head_key, revision_of, segment_of
 from common.catalog.names import StreamName
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
 from common.store import documents
 from common.store.base import ObjectStore, Stored, StoreError
+from common.store.impatient import ImpatientStore
 
 # A writer acknowledges rows on the strength of a head that it read at most this long ago. Whoever
 # deletes a stream must either tell its writers, or wait this out.
@@ -36,6 +37,10 @@ class EpochState(Enum):
     DIRECT = "direct"  # The writer commits before it acknowledges.
     FORGOTTEN = "forgotten"  # An admin said not to wait for the writer. It may yet return.
     CLOSED = "closed"  # The writer has committed its last segment.
+
+    @property
+    def is_active(self) -> bool:
+        return self in (EpochState.OPEN, EpochState.DIRECT)
 
 
 class Epoch(Struct, frozen=True):
@@ -84,7 +89,7 @@ def new_head(
 class Heads:
     """Reads and changes heads. It keeps the last copy of each, so most reads transfer nothing."""
 
-    def __init__(self, store: ObjectStore) -> None:
+    def __init__(self, store: ObjectStore | ImpatientStore) -> None:
         self._store = store
         self._seen: dict[StreamName, tuple[Stored, Head]] = {}
 
@@ -106,11 +111,23 @@ class Heads:
             changed = change(_alive(current))
             if changed == current:
                 return changed
+            if current is None:
+                self._check_never_existed(name)
             changed = replace(changed, revision=current.revision + 1 if current else 1)
             if self._store.put_if(head_key(name), documents.encode(changed), etag=etag):
                 return changed
             time.sleep(random.uniform(0, 0.005 * attempt))
         raise StoreError(f"too many nodes are changing stream {name!r} at once; try again")
+
+    def _check_never_existed(self, name: StreamName) -> None:
+        """A new head over a stream that lost its own would have the old files swept away."""
+        keys = self._store.keys(f"{name}/")
+        is_ours = any(segment_of(key) or revision_of(key) is not None for key in keys)
+        if is_ours and not self._store.get(head_key(name)):
+            raise StoreError(
+                f"{head_key(name)} is missing, but the stream's files are there; "
+                f"restore it, or remove everything under {name}/"
+            )
 
     def _fetch(self, name: StreamName) -> tuple[str | None, Head | None]:
         cached, head = self._seen.get(name, (None, None))

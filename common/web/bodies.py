@@ -20,7 +20,10 @@ else:
 
 T = TypeVar("T")
 
-UPLOAD_TIMEOUT_S = 120  # A stalled upload holds memory that others are waiting for.
+# An upload holds memory that others may be waiting for.
+UPLOAD_TIMEOUT_S = 120
+STALL_S = 10
+
 MAX_DOCUMENT_BYTES = 2**20  # For queries and other bodies that are not events.
 
 Inflater = Callable[[bytes, int], bytes]
@@ -36,9 +39,11 @@ async def read_body(request: web.Request, limit: int) -> bytes:
             chunks = [content.read_nowait()]
         else:
             chunks = []
-            async with asyncio.timeout(UPLOAD_TIMEOUT_S):
+            loop = asyncio.get_running_loop()
+            async with asyncio.timeout(UPLOAD_TIMEOUT_S), asyncio.timeout(STALL_S) as stall:
                 while content.total_bytes <= limit and (chunk := await content.readany()):
                     chunks.append(chunk)
+                    stall.reschedule(loop.time() + STALL_S)
     except (OSError, HttpProcessingError, web.RequestPayloadError) as error:
         raise ServiceError(Kind.UNAVAILABLE, "the body did not arrive; send it again") from error
     if content.total_bytes > limit:

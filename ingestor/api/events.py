@@ -61,8 +61,8 @@ class EventsApi:
                 inflated = self._inflated.shrink(inflated, len(body))
             if not body or body.isspace():
                 raise ServiceError(Kind.INVALID, "the body is empty; send JSON events")
-            submission = Submission(body, tags, metadata)
-            reply = await self._ingestor.ingest(stream, submission, key=key, create=create)
+            submission = Submission(body, tags, metadata, create, key)
+            reply = await self._ingestor.ingest(stream, submission)
         finally:
             self._sent.give(sent)
             self._inflated.give(inflated)

@@ -53,8 +53,11 @@ class Decoder:
         self._settings = settings
         self._checkpoint = checkpoint
         self._columnar = ColumnarReader()
+        self._agreed: Head | None = None  # The head as we last wrote it.
 
     def decode(self, head: Head, group: list[Submission], received: int) -> Iterator[Decoded]:
+        if self._agreed and self._agreed.revision > head.revision:
+            head = self._agreed
         work = _Work(head, received, dict(enumerate(group)))
         if decoded := self._read_by_column(work, list(work.group)):
             yield decoded
@@ -124,7 +127,7 @@ class Decoder:
             return head if fitted.refused else replace(head, schema=fitted.schema)
 
         if not fitted.refused and fitted.schema != fitted_to:
-            work.head = self._heads.update(work.head.name, with_new_columns)
+            work.head = self._agreed = self._heads.update(work.head.name, with_new_columns)
             self._checkpoint("schema.agreed")
         if not fitted.refused and (overflow := fitted.columns.get(OVERFLOW)):
             self._overflowed[work.head.name] += len(overflow) - overflow.null_count

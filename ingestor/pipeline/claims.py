@@ -39,8 +39,10 @@ class Claim(msgspec.Struct, frozen=True, array_like=True):
 
 
 def fingerprint(incarnation: str, stream: str, key: str, body: bytes) -> Fingerprint:
-    scoped = f"{stream}/{incarnation}/{key}".encode(errors="surrogateescape")
-    return Fingerprint(xxhash.xxh3_128_hexdigest(scoped), xxhash.xxh3_128_hexdigest(body))
+    scoped = f"{stream}/{key}".encode(errors="surrogateescape")
+    return Fingerprint(
+        incarnation, xxhash.xxh3_128_hexdigest(scoped), xxhash.xxh3_128_hexdigest(body)
+    )
 
 
 class Claims:
@@ -136,7 +138,7 @@ class Claims:
 
 
 def _claim_key(batch: Fingerprint) -> str:
-    return f"claim:{batch.key}"
+    return f"claim:{batch.incarnation}:{batch.key}"
 
 
 def _heartbeat_key(writer: str) -> str:

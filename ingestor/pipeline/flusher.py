@@ -2,7 +2,7 @@
 
 Invariant: an acknowledged row is always in a segment on disk or in a committed file. So we upload,
 then commit, then delete the segment. The commit record bears the segment's name, which makes
-flushing it again a no-op. Receipts are settled before the segment goes, as it holds the only copy.
+flushing it again a no-op. The segment's receipts are handed to `Claims` before it goes.
 """
 
 import asyncio
@@ -91,7 +91,8 @@ class Flusher:
             log.info("stream %r is being flushed again", folder.stream)
         self.usage.add(folder.stream, folder.incarnation, total(f.totals for f in record.files))
         epoch.mark_committed()
-        await asyncio.to_thread(segment.path.unlink, missing_ok=True)
+        with suppress(OSError):  # Closing the epoch removes whatever is left.
+            await asyncio.to_thread(segment.path.unlink)
         self.checkpoint("flush.deleted")
         await self.coordinator.announce_commit(folder.stream)
 
@@ -113,10 +114,11 @@ class Flusher:
             if head is None:
                 raise StreamReplaced
             epoch = head.epochs.get(folder.epoch)
-            if epoch is None:
-                return head
+            if epoch is None:  # A write that would add it may still be on its way. Outdate it.
+                return replace(head, revision=head.revision + 1)
             return head.with_epoch(folder.epoch, replace(epoch, state=EpochState.CLOSED))
 
+        folder.clear()
         self.heads.update(folder.stream, closed)
         self.checkpoint("epoch.closed")
         folder.remove()
@@ -125,6 +127,8 @@ class Flusher:
         """The stream was deleted, and its staged rows go with it."""
         await epoch.seal(retire=True)
         folder, staged = epoch.folder, epoch.staged
+        if staged.events:
+            log.info("dropping %d rows of the deleted stream %r", staged.events, folder.stream)
         self.usage.add(folder.stream, folder.incarnation, replace(staged, stored_bytes=0))
         while epoch.segments:
             epoch.mark_committed()

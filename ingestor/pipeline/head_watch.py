@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Callable
 
 from common.catalog.head import HEAD_TRUST_S, Head, Heads, new_head
 from common.catalog.names import StreamName, no_such_stream
 from common.clock import Clock
-from common.store.base import StoreError
 
 # When the bucket is down or slow, ingest carries on with the head that it has.
 REFRESH_PATIENCE_S = 1
+
+_Fetch = Callable[[], Head | None]
 
 
 class HeadWatch:
@@ -20,40 +21,45 @@ class HeadWatch:
         self._clock = clock
         self._head: Head | None = None
         self._trusted_until = 0.0
-        self._reading = asyncio.Lock()
-
-    def trusted(self) -> Head | None:
-        """The head, if it may be used without asking the bucket."""
-        if self._head is None or time.monotonic() > self._trusted_until:
-            return None
-        seen = self._heads.last_seen(self._name)  # Decoding adds columns to it.
-        if seen and seen.incarnation == self._head.incarnation:
-            self._head = max(self._head, seen, key=lambda head: head.revision)
-        return self._head
+        self._reading: asyncio.Task[Head | None] | None = None  # Shared by all who wait for it.
 
     async def current(self, *, create: bool) -> Head:
-        async with self._reading:
-            if not (head := self.trusted()):
-                asked_at = time.monotonic()
-                head = self._head = await self._read(create)
-                self._trusted_until = asked_at + HEAD_TRUST_S
+        head = self._head
+        if head is None or time.monotonic() > self._trusted_until:
+            head = await self._refresh(lambda: self._heads.read(self._name))
+        while head is None and create:
+            head = await self._refresh(self._found)
         if head is None:
             raise no_such_stream(self._name)
         return head
 
-    async def distrust(self) -> None:
-        """Forget the head. The lock keeps a read that is under way from bringing it back."""
-        async with self._reading:
-            self._head = None
+    def distrust(self) -> None:
+        """Forget the head, and any read of it that is under way."""
+        self._head = self._reading = None
 
-    async def _read(self, create: bool) -> Head | None:
-        if self._head:
-            with suppress(StoreError, TimeoutError):
-                async with asyncio.timeout(REFRESH_PATIENCE_S):
-                    self._head = await asyncio.to_thread(self._heads.read, self._name)
-        if self._head:
-            return self._head
-        if not create:
-            return await asyncio.to_thread(self._heads.read, self._name)
+    async def _refresh(self, fetch: _Fetch) -> Head | None:
+        if self._reading is None:
+            self._reading = asyncio.create_task(self._fetch(fetch))
+            self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
+        reading = self._reading
+        if stale := self._head:
+            await asyncio.wait([reading], timeout=REFRESH_PATIENCE_S)
+            if not reading.done() or reading.exception():
+                self._trusted_until = time.monotonic() + HEAD_TRUST_S
+                return stale
+        return await asyncio.shield(reading)
+
+    async def _fetch(self, fetch: _Fetch) -> Head | None:
+        asked_at = time.monotonic()
+        try:
+            head = await asyncio.to_thread(fetch)
+            if self._reading is asyncio.current_task():
+                self._head, self._trusted_until = head, asked_at + HEAD_TRUST_S
+            return head
+        finally:
+            if self._reading is asyncio.current_task():
+                self._reading = None
+
+    def _found(self) -> Head:
         founded = new_head(self._name, self._clock())
-        return await asyncio.to_thread(self._heads.update, self._name, lambda h: h or founded)
+        return self._heads.update(self._name, lambda head: head or founded)

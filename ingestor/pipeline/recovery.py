@@ -24,7 +24,7 @@ def recover(
     receipts = []
     found = {}
     for segment in folder.segments():
-        segment.cut_torn_tail()
+        segment.recover()
         frames = staging.salvage(segment)
         receipts += [receipt for frame in frames for receipt in frame.summary.receipts]
         segment.count_in(frames, 0)

@@ -9,7 +9,10 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from common.catalog.head import Head
 from common.catalog.names import StreamName
@@ -30,6 +33,9 @@ log = logging.getLogger(__name__)
 # Past this, a larger group saves nothing per row and only makes its first request wait.
 MAX_GROUP_BYTES = 2 * MIB
 
+CONCURRENT_DECODES = 4  # Across streams. Each may hold tens of times its body's size.
+CONCURRENT_SYNCS = 32
+
 
 class Logged(NamedTuple):
     outcome: Outcome
@@ -40,30 +46,34 @@ class Logged(NamedTuple):
 _Waiter = tuple[Submission, "asyncio.Future[Logged]"]
 
 
+@dataclass(frozen=True, slots=True)
+class Workshop:
+    """What the writers of all streams share."""
+
+    epochs: Epochs
+    new_decoder: Callable[[], Decoder]
+    admit: Callable[[EpochLog], None]  # Raises if the epoch must take no rows now.
+    clock: Clock
+    checkpoint: Checkpoint
+    decoding: Threads = field(default_factory=lambda: Threads("decode", CONCURRENT_DECODES))
+    syncing: Threads = field(default_factory=lambda: Threads("sync", CONCURRENT_SYNCS))
+
+
 class StreamWriter:
-    def __init__(
-        self,
-        name: StreamName,
-        watch: HeadWatch,
-        epochs: Epochs,
-        new_decoder: Callable[[], Decoder],
-        admit: Callable[[EpochLog], None],
-        decoding: Threads,
-        clock: Clock,
-        checkpoint: Checkpoint,
-    ) -> None:
+    def __init__(self, name: StreamName, watch: HeadWatch, shop: Workshop) -> None:
         self.watch = watch
         self._name = name
-        self._epochs = epochs
-        self._new_decoder = new_decoder
-        self._admit = admit
-        self._decoding = decoding
-        self._clock = clock
-        self._checkpoint = checkpoint
+        self._shop = shop
         self._waiting: deque[_Waiter] = deque()
         self._task: asyncio.Task[None] | None = None
         self._current: tuple[EpochLog, Decoder] | None = None
         self._received = 0
+        self._disk_is_failing = False
+
+    async def head(self, *, create: bool) -> Head:
+        if not self._current or self._current[0].retired:
+            self.watch.distrust()  # Only a writer with an epoch is told of a delete.
+        return await self.watch.current(create=create)
 
     def submit(self, submission: Submission) -> asyncio.Future[Logged]:
         done: asyncio.Future[Logged] = asyncio.get_running_loop().create_future()
@@ -80,7 +90,7 @@ class StreamWriter:
             try:
                 await self._write(group)
             except (StreamReplaced, Retired):  # Those not yet answered go into a new epoch.
-                await self.watch.distrust()
+                self.watch.distrust()
                 self._waiting.extendleft(w for w in reversed(group) if not w[1].done())
             except Exception as error:
                 failure = self._explain(error)
@@ -90,20 +100,23 @@ class StreamWriter:
         self._task = None
 
     async def _write(self, group: list[_Waiter]) -> None:
-        head = await self.watch.current(create=True)
+        head = await self.head(create=any(submission.may_create for submission, _ in group))
         # Never backwards, even if the clock is: the catalog bounds unflushed rows by this.
-        self._received = max(self._received, self._clock() // MILLISECOND * MILLISECOND)
+        self._received = max(self._received, self._shop.clock() // MILLISECOND * MILLISECOND)
         epoch, decoder = await self._join(head)
-        self._admit(epoch)
+        self._shop.admit(epoch)
         submissions = [submission for submission, _ in group]
-        parts = await self._decoding.run(self._encode, decoder, head, submissions)
+        parts = await self._shop.decoding.run(self._encode, decoder, head, submissions)
         for decoded, frame in parts:
             if frame is None:
                 _answer(group, decoded, epoch, 0)
         unlogged = [(decoded, frame) for decoded, frame in parts if frame]
         while unlogged:
-            count, segment = await epoch.append([frame for _, frame in unlogged])
-            self._checkpoint("log.synced")
+            count, segment = await epoch.append(
+                [frame for _, frame in unlogged], self._shop.syncing
+            )
+            self._disk_is_failing = False
+            self._shop.checkpoint("log.synced")
             for decoded, _ in unlogged[:count]:
                 _answer(group, decoded, epoch, segment.id.sequence)
             del unlogged[:count]
@@ -112,10 +125,13 @@ class StreamWriter:
         if self._current:
             epoch = self._current[0]
             if not epoch.retired and epoch.folder.incarnation == head.incarnation:
-                await self._epochs.reopen(epoch, head)
+                await self._shop.epochs.reopen(epoch, head)
                 return self._current
             await epoch.seal(retire=True)
-        self._current = await self._epochs.begin(head, self._received), self._new_decoder()
+        self._current = (
+            await self._shop.epochs.begin(head, self._received),
+            self._shop.new_decoder(),
+        )
         return self._current
 
     def _encode(
@@ -129,7 +145,9 @@ class StreamWriter:
                 for place, outcome in decoded.outcomes.items():
                     if isinstance(outcome, Outcome) and outcome.accepted:
                         ingested += len(group[place].body)
-                        if fingerprint := group[place].fingerprint:
+                        if claimed := group[place].fingerprint:
+                            # The stream may have been created anew since the key was claimed.
+                            fingerprint = replace(claimed, incarnation=head.incarnation)
                             receipts.append(Receipt(fingerprint, outcome.reply))
                 time_column = head.config.time_column
                 frame = Frame.of(decoded.table, time_column, ingested, self._received, receipts)
@@ -140,7 +158,9 @@ class StreamWriter:
         if isinstance(error, ServiceError):
             return error
         if isinstance(error, OSError):
-            log.error("cannot write the log of stream %r: %s", self._name, error)
+            if not self._disk_is_failing:
+                log.error("cannot write the log of stream %r: %s", self._name, error)
+            self._disk_is_failing = True
             return ServiceError(Kind.UNAVAILABLE, f"cannot write to staging: {error.strerror}")
         log.error("cannot ingest into stream %r", self._name, exc_info=error)
         return ServiceError(Kind.UNAVAILABLE, "the ingestor failed; its log has the details")

@@ -11,6 +11,7 @@ from collections import deque
 
 from common.catalog.files import Totals, total
 from common.cluster.peer import EpochStatus, StagedSegment
+from common.tasks import Threads
 from ingestor.wal.frames import Frame
 from ingestor.wal.segment import Segment
 from ingestor.wal.staging import EpochFolder
@@ -54,7 +55,7 @@ class EpochLog:
         ]
         return EpochStatus(self.committed, staged)
 
-    async def append(self, frames: list[Frame]) -> tuple[int, Segment]:
+    async def append(self, frames: list[Frame], threads: Threads) -> tuple[int, Segment]:
         """Make durable as many frames as fit in one segment. Return how many, and the segment."""
         async with self._writing:
             if self.retired:
@@ -66,8 +67,10 @@ class EpochLog:
                 count = self.segments[-1].room_for(frames)
             segment = self.segments[-1]
             try:
-                size = await asyncio.to_thread(segment.write, frames[:count])
+                size = await threads.run(segment.write, frames[:count])
             except OSError:
+                if not segment.size and not segment.path.exists():
+                    self.segments.pop()  # Or a full disk would pile up empty segments.
                 self._close_segment()
                 raise
             segment.count_in(frames[:count], size)

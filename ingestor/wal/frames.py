@@ -1,12 +1,13 @@
 """A frame is one table and its summary, checksummed. A segment file is frames back to back.
 
-    magic (4) | summary length (4) | rows length (8) | XXH3 (8) | summary (msgpack) | Arrow stream
+    magic | two lengths | XXH3 of the rest | CRC-32 of the lengths | summary | Arrow stream
 
 The checksum is seeded with the segment's name, so bytes that only look like a frame, in a user's
 text or in a block left over from another file, never pass for one.
 """
 
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from common.catalog.partitions import nanoseconds
 from ingestor.submission import Receipt
 
 MAGIC = b"SKW1"  # The digit is the format version.
-_HEADER = struct.Struct("<4sIQQ")
+_HEADER = struct.Struct("<4sIQQI")
 
 
 class Extent(msgspec.Struct, frozen=True, array_like=True):
@@ -88,7 +89,8 @@ class Frame:
     def encode(self, seed: int) -> list[bytes | pa.Buffer]:
         summary = msgspec.msgpack.encode(self.summary)
         checksum = _checksum(seed, summary, self.rows)
-        return [_HEADER.pack(MAGIC, len(summary), len(self.rows), checksum) + summary, self.rows]
+        sizes = len(summary), len(self.rows)
+        return [_HEADER.pack(MAGIC, *sizes, checksum, _crc(*sizes)) + summary, self.rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,8 +131,8 @@ def _frame_at(data: bytes, at: int, seed: int) -> tuple[Frame | None, int]:
     summary_at = at + _HEADER.size
     if summary_at > len(data):
         return None, summary_at
-    magic, summary_size, rows_size, checksum = _HEADER.unpack_from(data, at)
-    if magic != MAGIC:
+    magic, summary_size, rows_size, checksum, crc = _HEADER.unpack_from(data, at)
+    if magic != MAGIC or crc != _crc(summary_size, rows_size):
         return None, at
     rows_at = summary_at + summary_size
     end = rows_at + rows_size
@@ -138,6 +140,11 @@ def _frame_at(data: bytes, at: int, seed: int) -> tuple[Frame | None, int]:
     if end > len(data) or _checksum(seed, summary, rows) != checksum:
         return None, end
     return Frame(msgspec.msgpack.decode(summary, type=Summary), pa.py_buffer(rows)), end
+
+
+def _crc(summary_size: int, rows_size: int) -> int:
+    """Without it, a damaged length would look like a frame that a crash cut short."""
+    return zlib.crc32(b"%d %d" % (summary_size, rows_size))
 
 
 def _checksum(seed: int, summary: bytes | memoryview, rows: pa.Buffer) -> int:

@@ -62,10 +62,13 @@ class Segment:
                 file.flush()
                 os.fsync(file.fileno())
             if self.size == 0:
-                disk.sync_folder(self.folder)
+                disk.sync(self.folder)
         except OSError:
             with suppress(OSError):
-                os.truncate(self.path, self.size)
+                if self.size:
+                    os.truncate(self.path, self.size)
+                else:
+                    self.path.unlink()
             raise
         return sum(map(len, parts))
 
@@ -79,8 +82,9 @@ class Segment:
         missing = [Gap(len(data), end - start, False)] if len(data) < end - start else []
         return [*scan(data, self._seed), *missing]
 
-    def cut_torn_tail(self) -> None:
-        """Leave out the write that a crash interrupted. It was never acknowledged."""
+    def recover(self) -> None:
+        """Sync what a crashed run wrote, less a write that it left half done and unanswered."""
+        disk.sync(self.path)
         for found in self.read(0, self.size):
             if isinstance(found, Gap) and found.is_torn_tail:
                 self.size = found.start

@@ -47,6 +47,13 @@ class EpochFolder:
     def segment(self, sequence: int, size: int = 0) -> Segment:
         return Segment(SegmentId(self.epoch, sequence), self.path, size)
 
+    def clear(self) -> None:
+        """Once the head drops the epoch, a committed segment left here would look unflushed."""
+        for segment in self.segments():
+            segment.path.unlink()
+        with suppress(FileNotFoundError):
+            disk.sync(self.path)
+
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(self.path)

@@ -68,7 +68,7 @@ class Snapshots:
                 snapshot = await self._take(guess, span)
             except Vanished as error:
                 vanished = error
-                guess = self.catalog.heads.last_seen(name) or guess
+                guess, is_fresh = await asyncio.to_thread(self.catalog.head, name), True
                 continue
             if is_fresh or _states(snapshot.head).items() <= _states(guess).items():
                 return snapshot

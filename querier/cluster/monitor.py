@@ -93,7 +93,7 @@ class Monitor:
             if head is None:
                 raise no_such_stream(stream)
             for epoch_id, epoch in head.epochs.items():
-                if epoch.writer in writers and epoch.state is EpochState.OPEN:
+                if epoch.writer in writers and epoch.state.is_active:
                     head = head.with_epoch(epoch_id, replace(epoch, state=EpochState.FORGOTTEN))
             return head
 

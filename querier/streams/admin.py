@@ -68,7 +68,7 @@ class StreamAdmin:
 
     async def _tell_writers(self, head: Head) -> None:
         """Return once no ingestor will acknowledge a row by a head older than the present one."""
-        writers = {e.writer for e in head.epochs.values() if e.state is not EpochState.CLOSED}
+        writers = {e.writer for e in head.epochs.values() if e.state.is_active}
         trust_runs_out = asyncio.get_running_loop().time() + HEAD_TRUST_S
         calls = (self.peers.ingestor(writer).refresh(head.name) for writer in writers)
         if not all(await asyncio.gather(*(attempt("tell a writer", call) for call in calls))):

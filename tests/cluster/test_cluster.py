@@ -165,3 +165,13 @@ def test_a_missing_object_in_s3_is_an_error_that_names_it(cluster, stream):
     lost = next(key for key in cluster.store.keys(f"{stream}/") if key.endswith(".parquet"))
     cluster.store.delete([lost])
     refused(cluster.api.query(f"SELECT count(*) FROM {stream}"), 500, lost)
+
+
+def test_an_ingestor_that_only_answered_a_retry_notices_a_delete(cluster, stream):
+    key = {"Idempotency-Key": "again"}
+    for api in cluster.direct:
+        api.ingest(stream, {"n": 1}, key)
+    ok(cluster.api.http.delete(f"/logstream/{stream}"))
+    for _ in range(2):
+        cluster.direct[1].ingest(stream, {"n": 1}, key)
+    assert cluster.api.count(stream) == 1

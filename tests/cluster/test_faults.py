@@ -194,3 +194,31 @@ def test_a_retry_is_stored_when_the_owner_stays_dead(start_cluster):
         cluster.direct[0].post("app", {"n": 1}, KEY)
     eventually(lambda: cluster.direct[1].post("app", {"n": 1}, KEY).status_code == 200)
     assert numbers(cluster.api) == [1]
+
+
+def test_with_bucket_acks_a_recovered_batch_is_not_settled_before_its_commit(start_cluster):
+    cluster = start_cluster(P_ACK="bucket")
+    owner = cluster.ingestors[0]
+    arm(owner, "log.synced")
+    with pytest.raises(httpx.TransportError):
+        cluster.direct[0].post("app", {"n": 1}, KEY)
+    await_crash(owner)
+    arm(owner, "flush.uploaded")
+    await_crash(owner.launch())
+    refused(cluster.direct[1].post("app", {"n": 1}, KEY), 503)
+    owner.start()
+    cluster.direct[1].ingest("app", {"n": 1}, KEY)
+    assert numbers(cluster.api) == [1]
+
+
+def test_with_the_bucket_frozen_only_new_columns_and_streams_are_refused(start_cluster):
+    cluster = start_cluster()
+    api = cluster.direct[0]
+    api.ingest("app", {"n": 1})
+    os.kill(cluster.minio.pid, signal.SIGSTOP)
+    refused(api.post("app", {"new": 1}), 503, "does not answer")
+    refused(api.post("other", {"n": 1}, KEY), 503, "does not answer")
+    api.ingest("app", {"n": 2})
+    os.kill(cluster.minio.pid, signal.SIGCONT)
+    eventually(lambda: api.post("app", {"n": 3, "new": 1}).status_code == 200)
+    assert numbers(cluster.api) == [1, 2, 3]

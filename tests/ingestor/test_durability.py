@@ -2,6 +2,7 @@
 
 import os
 import resource
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -128,7 +129,15 @@ def test_a_torn_tail_is_cut_quietly(start_server, tail):
     assert "skidway_damaged_segments 0.0" in ok(server.api.http.get("/metrics")).text
 
 
-@pytest.mark.parametrize(("place", "left"), [(0.5, [1, 3]), (0.9, [1, 2]), (0, [2, 3])])
+@pytest.mark.parametrize(
+    ("place", "left"),
+    [
+        pytest.param((0, 0), [2, 3], id="the first frame's magic"),
+        pytest.param((1, 500), [1, 3], id="rows in the middle"),
+        pytest.param((2, 500), [1, 2], id="the last frame's rows"),
+        pytest.param((2, 10), [1, 2], id="the last frame's length"),
+    ],
+)
 def test_damage_is_set_aside_and_reported_and_the_rest_is_saved(start_server, place, left):
     server = start_server()
     for n in (1, 2, 3):
@@ -136,7 +145,8 @@ def test_damage_is_set_aside_and_reported_and_the_rest_is_saved(start_server, pl
     server.kill()
     [segment] = server.segments()
     data = bytearray(segment.read_bytes())
-    data[int(len(data) * place)] ^= 0xFF
+    frame, offset = place
+    data[len(data) // 3 * frame + offset] ^= 0xFF
     segment.write_bytes(data)
 
     server.start().api.flush("app")
@@ -154,6 +164,11 @@ def test_a_file_size_limit_gets_503_and_loses_nothing(start_server):
         eventually(lambda: 503 in shippers.statuses)
         process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
         shippers.send_more()
+    process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    segments = server.segments()
+    for _ in range(20):
+        refused(server.api.post("app", {"id": -1}), 503, "File too large")
+    assert server.segments() == segments
     server.kill()
     shippers.check(server.start().api)
 
@@ -191,3 +206,35 @@ def test_a_burst_past_the_memory_budget_waits_its_turn(server, stream):
     statuses = [reply.status_code for reply in replies]
     assert set(statuses) <= {200, 503}
     assert server.api.count(stream) == statuses.count(200) > 6
+
+
+def test_a_stalled_upload_is_given_up(server):
+    head = "POST /api/v1/ingest HTTP/1.1\r\nHost: x\r\nX-P-Stream: app\r\nContent-Length: 99\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
+        connection.sendall(f"{head}Authorization: Basic YWRtaW46YWRtaW4=\r\n\r\n{{".encode())
+        assert connection.recv(12) == b"HTTP/1.1 503"
+
+
+def test_a_committed_segment_does_not_outlive_its_epoch(start_server):
+    server = start_server()
+    server.api.ingest("app", {"n": 1})
+    arm(server, "flush.committed")
+    server.stop()
+    arm(server, "epoch.closed")
+    await_crash(server.launch())
+    assert server.segments() == []
+    server.start().api.flush("app")
+    assert numbers(server.api) == [1]
+    assert server.stop() == 0
+
+
+def test_a_stream_that_lost_its_head_is_not_written_over(start_server):
+    server = start_server()
+    server.api.ingest("app", {"n": 1})
+    server.stop()
+    head = server.data / "app" / ".stream" / "head.json"
+    head.rename(server.folder / "saved")
+    refused(server.start().api.post("app", {"n": 2}), 503, "head.json is missing")
+    refused(server.api.create("app"), 503, "head.json is missing")
+    (server.folder / "saved").rename(head)
+    assert numbers(server.api) == [1]
