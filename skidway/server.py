@@ -148,7 +148,7 @@ async def _member(node: Node, shared: Shared) -> AsyncIterator[None]:
 def _calm_garbage_collector() -> None:
     """Requests in flight are many short-lived objects, which the defaults would keep walking."""
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
 
 
 def _announce(settings: Settings, node: Node, store: ObjectStore) -> None:

@@ -58,12 +58,12 @@ _Found = tuple[list[int], list[Any]]  # Row numbers, and the values in them.
 
 
 class _Key:
-    __slots__ = ("children", "found", "is_flattened", "path")
+    __slots__ = ("children", "found", "levels_left", "path")
 
-    def __init__(self, path: KeyPath, max_depth: int) -> None:
+    def __init__(self, path: KeyPath, levels_left: int) -> None:
         self.path = path
         # Under a name too long for a column, each member would repeat that name in the overflow.
-        self.is_flattened = len(path) < max_depth and sum(map(len, path)) < MAX_NAME_CHARS
+        self.levels_left = levels_left if sum(map(len, path)) < MAX_NAME_CHARS else 0
         self.children: dict[str, _Key] = {}
         self.found: dict[type, _Found] = {}
 
@@ -71,28 +71,9 @@ class _Key:
 def flatten(events: list[dict[str, Any]], max_depth: int) -> Flattened:
     """Objects nested deeper than `max_depth` keys are kept as JSON text."""
     sightings: list[tuple[_Key, type]] = []
-
-    def visit(parent: _Key, members: dict[str, Any], row: int) -> None:
-        children = parent.children
-        for name, value in members.items():
-            key = children.get(name)
-            if key is None:
-                key = children[name] = _Key((*parent.path, name), max_depth)
-            kind = type(value)
-            found = key.found.get(kind)
-            if found is None:
-                found = key.found[kind] = [], []
-                sightings.append((key, kind))
-                _check_variety(len(sightings))
-            if kind is dict and key.is_flattened:
-                visit(key, value, row)
-            else:
-                found[0].append(row)
-                found[1].append(value)
-
     root = _Key((), max_depth)
     for row, event in enumerate(events):
-        visit(root, event, row)
+        _visit(root, event, row, sightings)
 
     flattened = Flattened(len(events), [], [], [])
     for key, kind in sightings:
@@ -105,6 +86,27 @@ def flatten(events: list[dict[str, Any]], max_depth: int) -> Flattened:
             flattened.leaves += _leaves(key.path, kind, rows, values)
     flattened.leaves.sort(key=lambda leaf: leaf.row_numbers()[0])
     return flattened
+
+
+def _visit(
+    parent: _Key, members: dict[str, Any], row: int, sightings: list[tuple[_Key, type]]
+) -> None:
+    children = parent.children
+    for name, value in members.items():
+        key = children.get(name)
+        if key is None:
+            key = children[name] = _Key((*parent.path, name), parent.levels_left - 1)
+        kind = type(value)
+        found = key.found.get(kind)
+        if found is None:
+            found = key.found[kind] = [], []
+            sightings.append((key, kind))
+            _check_variety(len(sightings))
+        if kind is dict and key.levels_left:
+            _visit(key, value, row, sightings)
+        else:
+            found[0].append(row)
+            found[1].append(value)
 
 
 def _check_variety(count: int) -> None:

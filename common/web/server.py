@@ -94,7 +94,8 @@ class HttpServer:
                     self._authorize(request, route.requires)
                 return await route.handler(request)
             except ServiceError as error:
-                return _render(error)
+                # Its frames may hold the body in a cycle, which the collector is slow to find.
+                return _render(error.with_traceback(None))
             finally:
                 self._in_flight -= 1
 

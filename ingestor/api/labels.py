@@ -6,9 +6,6 @@ from common.errors import Kind, ServiceError, excerpt
 
 MAX_LABELS = 10  # Of each kind.
 
-# Every row repeats the labels, so a small body with long labels could fill the memory.
-MAX_LABELS_CHARS = 2000
-
 PREFIXES = ("x-p-tag-", "x-p-meta-")
 SEPARATOR = "^"
 
@@ -32,11 +29,8 @@ def _join(headers: list[tuple[str, str]], prefix: str) -> str:
                     f"header {excerpt(name)} needs a key, and UTF-8 text without {SEPARATOR!r}",
                 )
             labels.append(f"{key}={value}")
-    joined = SEPARATOR.join(labels)
-    if len(labels) > MAX_LABELS or len(joined) > MAX_LABELS_CHARS:
+    if len(labels) > MAX_LABELS:
         raise ServiceError(
-            Kind.INVALID,
-            f"a request may have {MAX_LABELS} {prefix.title()}* headers, "
-            f"of {MAX_LABELS_CHARS} characters in all",
+            Kind.INVALID, f"a request may have {MAX_LABELS} {prefix.title()}* headers"
         )
-    return joined
+    return SEPARATOR.join(labels)

@@ -7,6 +7,7 @@ ingestors cannot disagree about a column, and known columns cost no request to t
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,8 @@ from ingestor.submission import Outcome, Submission
 # When the fast reader objects to a group, a body of this size is worth a try of its own. Smaller
 # ones cost less to read exactly, all together.
 LARGE_BODY_BYTES = 16_384
+
+MAX_LABEL_CHARS = 50_000_000  # Tags or metadata, times the rows that repeat them.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +78,11 @@ class Decoder:
         try:
             events, counts = self._columnar.read([work.group[place].body for place in places])
             fitted = self._agree(work, events)
+            if fitted.refused:
+                return None  # Only the exact reader knows where each record lies.
+            return work.finish(dict(zip(places, map(Outcome, counts), strict=True)), fitted)
         except (Unfamiliar, ServiceError):
             return None
-        if fitted.refused:
-            return None  # Only the exact reader knows where each record lies.
-        outcomes = dict(zip(places, map(Outcome, counts), strict=True))
-        return work.finish(outcomes, fitted)
 
     def _read_by_row(self, work: "_Work", places: list[int]) -> Iterator[Decoded]:
         try:
@@ -156,6 +158,12 @@ class _Work:
 
 
 def _per_row(texts: list[str], counts: list[int]) -> pa.Array:
+    if sum(map(mul, map(len, texts), counts)) > MAX_LABEL_CHARS:
+        raise ServiceError(
+            Kind.TOO_LARGE,
+            f"X-P-Tag-* or X-P-Meta-* headers, repeated on every event, come to over "
+            f"{MAX_LABEL_CHARS} characters; send smaller batches",
+        )
     if len(set(texts)) == 1:
         return pa.repeat(pa.scalar(texts[0], pa.string()), sum(counts))
     return pa.array(texts, pa.string()).take(np.repeat(np.arange(len(texts)), counts))

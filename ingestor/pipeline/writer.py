@@ -93,10 +93,7 @@ class StreamWriter:
                 self.watch.distrust()
                 self._waiting.extendleft(w for w in reversed(group) if not w[1].done())
             except Exception as error:
-                failure = self._explain(error)
-                for _, done in group:
-                    if not done.done():
-                        done.set_exception(ServiceError(failure.kind, str(failure)))
+                _fail(group, self._explain(error))
         self._task = None
 
     async def _write(self, group: list[_Waiter]) -> None:
@@ -164,6 +161,12 @@ class StreamWriter:
             return ServiceError(Kind.UNAVAILABLE, f"cannot write to staging: {error.strerror}")
         log.error("cannot ingest into stream %r", self._name, exc_info=error)
         return ServiceError(Kind.UNAVAILABLE, "the ingestor failed; its log has the details")
+
+
+def _fail(group: list[_Waiter], error: ServiceError) -> None:
+    for _, done in group:
+        if not done.done():
+            done.set_exception(ServiceError(error.kind, str(error)))
 
 
 def _answer(group: list[_Waiter], decoded: Decoded, epoch: EpochLog, sequence: int) -> None:

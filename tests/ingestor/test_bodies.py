@@ -144,6 +144,12 @@ def test_a_body_past_a_limit_is_refused_whole(api, stream, body, status, phrase)
     assert api.events(stream) == [{"a": 1}]
 
 
+def test_long_tags_on_very_many_events_are_refused(api, stream):
+    tag = {"X-P-Tag-A": "x" * 1000}
+    refused(api.post(stream, b"{}" * 50_000, tag), 413, "X-P-Tag-*")
+    assert api.ingest(stream, b"{}" * 49_000, tag) == api.count(stream)
+
+
 def test_an_empty_array_and_an_empty_event(api, stream):
     assert api.ingest(stream, "[]") == 0
     assert api.ingest(stream, "{}") == api.ingest(stream, "[{}]") == 1
