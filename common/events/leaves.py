@@ -50,8 +50,8 @@ class Leaf:
 class Flattened:
     count: int
     leaves: list[Leaf]  # In the order in which they first appear.
-    nulls: list[KeyPath]  # Where some event held null.
-    objects: list[KeyPath]  # Where some event held an object, even an empty one.
+    # Every key, even one with no leaf, in that same order, and whether it has held an object.
+    keys: dict[KeyPath, bool]
 
 
 _Found = tuple[list[int], list[Any]]  # Row numbers, and the values in them.
@@ -75,14 +75,11 @@ def flatten(events: list[dict[str, Any]], max_depth: int) -> Flattened:
     for row, event in enumerate(events):
         _visit(root, event, row, sightings)
 
-    flattened = Flattened(len(events), [], [], [])
+    flattened = Flattened(len(events), [], {})
     for key, kind in sightings:
         rows, values = key.found[kind]
-        if kind is type(None):
-            flattened.nulls.append(key.path)
-        elif not rows:
-            flattened.objects.append(key.path)
-        else:
+        flattened.keys[key.path] = dict in key.found and key.levels_left > 0
+        if rows and kind is not type(None):
             flattened.leaves += _leaves(key.path, kind, rows, values)
     flattened.leaves.sort(key=lambda leaf: leaf.row_numbers()[0])
     return flattened

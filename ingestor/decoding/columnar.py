@@ -75,14 +75,12 @@ class ColumnarReader:
         if len(table) != sum(counts):
             raise Unfamiliar
         events = table.combine_chunks().to_batches()[0].to_struct_array()
-        return Flattened(len(table), list(_leaves((), self._shape, events)), [], []), counts
+        return Flattened(len(table), list(_leaves((), self._shape, events)), {}), counts
 
     def learn(self, events: Flattened, columns: Columns) -> None:
         """Expect from now on what the exact reader has just found."""
-        for path in events.objects:
-            self._expect(path, {})
-        for path in events.nulls:
-            self._expect(path, pa.null(), unless_known=True)
+        for path, is_object in events.keys.items():
+            self._expect(path, {} if is_object else pa.null(), unless_known=not is_object)
         for leaf in events.leaves:
             column = columns.find(leaf.path)
             if leaf.type is None:
