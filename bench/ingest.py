@@ -37,6 +37,10 @@ def _with_objects_in_array(event: bytes) -> bytes:
     return event[:-1] + b',"spans":[{"name":"db","ms":3},{"name":"render","ms":1}]}'
 
 
+def _with_mixed_types(event: bytes) -> bytes:
+    return event[:-1] + (b',"upstream":"-"}' if len(event) % 5 == 0 else b',"upstream":200}')
+
+
 HEADLINE = [
     Workload("1,000 a request, JSON lines"),
     Workload("1,000 a request, array", as_array=True),
@@ -45,6 +49,7 @@ OTHERS = [
     Workload("1,000 a request, cluster on S3", start=systems.cluster),
     Workload("1,000 a request, gzip", headers={"Content-Encoding": "gzip"}),
     Workload("1,000 a request, keyed", headers={"Idempotency-Key": "batch-{}"}),
+    Workload("1,000 a request, one key of two types", edit=_with_mixed_types),
     Workload("100 a request", batch=100),
     Workload("1,000 a request, arrays of objects", edit=_with_objects_in_array),
 ]

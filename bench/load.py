@@ -59,11 +59,13 @@ def send_batches(
 def ingest_cost(
     system: System, bodies: list[bytes], events: int, headers: Mapping[str, str] | None = None
 ) -> Cost:
+    send_batches(system, [b'{"message":"warm-up"}\n'])  # Imports and the like, off the clock.
+    system.flush()
     cpu, started = cpu_seconds(system.processes), time.monotonic()
     send_batches(system, bodies, headers)
     system.flush()
     cost = Cost(cpu_seconds(system.processes) - cpu, time.monotonic() - started)
-    check_count(system, events, events)
+    check_count(system, events + 1, events + 1)
     return cost
 
 
