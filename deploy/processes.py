@@ -88,7 +88,10 @@ class Process:
 
 
 def free_port() -> int:
+    """A closed connection keeps the kernel from handing the port to anyone else for a minute."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return int(listener.getsockname()[1])
 
 
