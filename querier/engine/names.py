@@ -4,6 +4,7 @@ This is best effort. A name that it cannot place is left to DataFusion, as it wa
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain, product, repeat
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -13,7 +14,17 @@ from common.catalog.schema import Schema, Type
 
 NUMBERS = (Type.INT, Type.FLOAT)
 
-_SAME_TYPE = (exp.Paren, exp.Neg, exp.Alias, exp.Min, exp.Max, exp.Sum, exp.Abs, exp.Coalesce)
+_SAME_TYPE: tuple[type[exp.Expr], ...] = (
+    exp.Paren,
+    exp.Neg,
+    exp.Alias,
+    exp.Min,
+    exp.Max,
+    exp.Sum,
+    exp.Abs,
+    exp.Coalesce,
+)
+_SAME_TYPE += (exp.Floor, exp.Ceil, exp.Round, exp.Greatest, exp.Least, exp.Median, exp.Nullif)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 _TEXT_FUNCTIONS = (exp.Lower, exp.Upper, exp.Trim, exp.Substring, exp.SplitPart, exp.RegexpReplace)
 
@@ -33,9 +44,18 @@ class Names:
         self._outputs: dict[int, list[Found]] = {}
 
     def find(self, identifier: exp.Identifier, table: str = "") -> Found | None:
-        for columns in self._candidates(identifier, table):
-            if found := self._match(identifier, columns):
-                return found
+        """The nearest column of that very name. Failing that, of that name in any one spelling."""
+        candidates = list(self._candidates(identifier, table))
+        spellings = [identifier.name]
+        if not identifier.quoted and "start" in identifier.meta:
+            spellings.append(self._sql[identifier.meta["start"] : identifier.meta["end"] + 1])
+        for columns, spelling in product(candidates, spellings):
+            if found := [column for column in columns if column.name == spelling]:
+                return found[0]
+        for columns in [] if identifier.quoted else candidates:
+            found = [column for column in columns if column.name.lower() == identifier.name]
+            if len({column.name for column in found}) == 1:
+                return found[0]
         return None
 
     def type_of(self, node: exp.Expr) -> Type | None:
@@ -58,30 +78,23 @@ class Names:
         while node.parent:
             clause, node = node.arg_key, node.parent
             if scope := self._scopes.get(id(node)):
-                is_ordering = clause == "order" and not identifier.find_ancestor(exp.AggFunc)
-                if is_ordering and not table:
+                sees_aliases = not table and not identifier.find_ancestor(exp.AggFunc)
+                if sees_aliases and clause == "order":
                     yield self._columns_of(scope)
                 yield self._inputs(scope, table)
-                if clause in ("group", "having", "qualify") and not table:
+                is_group = identifier.parent and isinstance(identifier.parent.parent, exp.Group)
+                if sees_aliases and (is_group or clause in ("having", "qualify")):
                     yield self._columns_of(scope)
-
-    def _match(self, identifier: exp.Identifier, columns: list[Found]) -> Found | None:
-        """An unquoted name is lower case. Failing that it is as written, or the one spelling."""
-        found = [column for column in columns if column.name == identifier.name]
-        if not found and not identifier.quoted and "start" in identifier.meta:
-            written = self._sql[identifier.meta["start"] : identifier.meta["end"] + 1]
-            found = [column for column in columns if column.name.lower() == identifier.name]
-            found = [column for column in found if column.name == written] or found
-        return found[0] if len({column.name for column in found}) == 1 else None
 
     def _inputs(self, scope: Scope, table: str) -> list[Found]:
         columns = []
-        for alias, (node, source) in scope.selected_sources.items():
+        for alias, node in scope.references:
             if table in ("", alias):
+                source = scope.sources.get(alias)
                 if isinstance(source, Scope):
                     own = self._columns_of(source)
                 else:
-                    schema = sorted(self._schemas.get(source.name, ()), key=lambda c: c.name)
+                    schema = sorted(self._schemas.get(node.name, ()), key=lambda c: c.name)
                     own = [Found(column.name, column.type) for column in schema]
                 columns += _renamed(own, node.alias_column_names)
         return columns
@@ -93,9 +106,9 @@ class Names:
             while isinstance(query, exp.SetOperation | exp.Subquery):
                 query = query.this
             first = self._scopes.get(id(query))
-            if first and isinstance(query, exp.Select):
-                columns = [c for item in query.selects for c in self._selected(item, first)]
-                self._outputs[id(scope.expression)] = _renamed(columns, scope.outer_columns)
+            items = query.selects if isinstance(query, exp.Select) else []
+            columns = [column for item in items if first for column in self._selected(item, first)]
+            self._outputs[id(scope.expression)] = _renamed(columns, scope.outer_columns)
         return self._outputs[id(scope.expression)]
 
     def _selected(self, item: exp.Expr, scope: Scope) -> list[Found]:
@@ -109,8 +122,8 @@ class Names:
 
 
 def _renamed(columns: list[Found], names: list[str]) -> list[Found]:
-    renamed = [Found(name, column.type) for name, column in zip(names, columns, strict=False)]
-    return renamed + columns[len(renamed) :]
+    types = chain((column.type for column in columns), repeat(None))
+    return [*map(Found, names, types), *columns[len(names) :]]
 
 
 def _own_type(node: exp.Expr) -> Type | None:

@@ -24,18 +24,16 @@ from querier.engine.names import NUMBERS, Names
 MAX_AND_OR_TERMS = 2000
 
 _CLOCK = re.compile(r"\b(now|today|current_(date|time|timestamp))\b", re.IGNORECASE)
-_QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
+_QUERY_STARTS = (TokenType.SELECT, TokenType.WITH)
 _COMPARISONS = (
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
     *(exp.NullSafeEQ, exp.NullSafeNEQ, exp.Between, exp.In, exp.Case),
 )
 _LONG_INTEGER = re.compile(r"\d{16,38}")  # Float64 might round it.
 
-# What goes around a text column. Text that is no number, "NaN" and "inf" included, becomes null.
-_AS_FLOAT = (
-    " nullif(nullif(nanvl(TRY_CAST(",
-    " AS DOUBLE), NULL), 'inf'::DOUBLE), '-inf'::DOUBLE)",
-)
+# A text column as a number. Text that is no number, "NaN" and "inf" included, becomes null.
+_AS_FLOAT = "nullif(nullif(nanvl(TRY_CAST({0} AS DOUBLE), NULL), 'inf'::DOUBLE), '-inf'::DOUBLE)"
+_AS_DECIMAL = "coalesce(TRY_CAST({0} AS {1}), TRY_CAST(TRY_CAST({0} AS DOUBLE) AS {1}))"  # For 1e3.
 
 _Edit = tuple[int, int, str]  # Replace the text from start to end.
 
@@ -59,14 +57,17 @@ class Statement:
         with suppress(SqlglotError, RecursionError):  # DataFusion will say what is wrong, if any.
             tokens = _Dialect().tokenize(sql)
             _check_length(tokens)
-            query = list(dropwhile(lambda token: token.token_type not in _QUERY_STARTS, tokens))
-            trees = _Dialect().parser(error_level=ErrorLevel.IGNORE).parse(query, sql)
+            if tokens and tokens[0].text.lower() == "explain":
+                tokens = list(dropwhile(lambda t: t.token_type not in _QUERY_STARTS, tokens))
+            trees = _Dialect().parser(error_level=ErrorLevel.IGNORE).parse(tokens, sql)
             self._tree = trees[0] if trees else None
 
     def adapted_to(self, schemas: Mapping[str, Schema]) -> str:
         sql = self._sql
-        with suppress(SqlglotError, RecursionError):
-            for start, end, text in sorted(set(self._edits(schemas)), reverse=True):
+        with suppress(Exception):  # The tree of a faulty statement has holes.
+            # Of two edits of one column, the later includes the earlier.
+            edits = {end: (start, end, text) for start, end, text in self._edits(schemas)}
+            for start, end, text in sorted(edits.values(), reverse=True):
                 sql = sql[:start] + text + sql[end:]
         return sql
 
@@ -77,11 +78,14 @@ class Statement:
         for identifier in identifiers:
             if not identifier.quoted:
                 identifier.set("this", identifier.name.lower())
+        for number, subquery in enumerate(list(self._tree.find_all(exp.Subquery))):
+            if isinstance(subquery.parent, exp.From | exp.Join) and not subquery.alias:
+                subquery.set("alias", exp.TableAlias(this=exp.to_identifier(f"#{number}")))
         names = Names(self._sql, traverse_scope(self._tree), schemas)
         for identifier in identifiers:
             yield from _respell(identifier, names)
         for comparison in self._tree.find_all(*_COMPARISONS):
-            yield from _compare_as_numbers(comparison, names)
+            yield from _compare_as_numbers(comparison, names, self._sql)
 
 
 def _respell(identifier: exp.Identifier, names: Names) -> Iterator[_Edit]:
@@ -94,30 +98,36 @@ def _respell(identifier: exp.Identifier, names: Names) -> Iterator[_Edit]:
         yield *_span(identifier, identifier), quoted(found.name)
 
 
-def _compare_as_numbers(comparison: exp.Expr, names: Names) -> Iterator[_Edit]:
+def _compare_as_numbers(comparison: exp.Expr, names: Names, sql: str) -> Iterator[_Edit]:
     """DataFusion would compare them as numbers too, but fail at the first text that is not one."""
     operands = list(comparison.iter_expressions())
     if isinstance(comparison, exp.Case):
         cases = [case.this for case in comparison.args["ifs"]]
         operands = [comparison.this, *cases] if comparison.this else []
-    typed = [(operand, names.type_of(operand)) for operand in operands]
+    typed = [
+        (operand, names.type_of(operand))
+        for operand in operands
+        if not isinstance(operand, exp.Null)
+    ]
     texts = [operand.unnest() for operand, kind in typed if kind is Type.TEXT]
     others = {kind for _, kind in typed} - {Type.TEXT}
     columns = [text for text in texts if isinstance(text, exp.Column) and "start" in text.this.meta]
     if not columns or not others or not others <= set(NUMBERS):
         return
 
-    literals = [literal for operand in operands for literal in operand.find_all(exp.Literal)]
-    long = [n for n in literals if n.is_number and _LONG_INTEGER.fullmatch(n.name)]
-    before, after = _AS_FLOAT
-    if long or Type.INT in others:  # Two 64-bit ids may be one Float64.
-        decimal = f"DECIMAL(38, {min([9, *(38 - len(literal.name) for literal in long)])})"
-        before, after = " TRY_CAST(", f" AS {decimal})"
-        for literal in long:
-            yield *_span(literal, literal), f"CAST('{literal.name}' AS {decimal})"
+    bare = [operand.unnest() for operand in operands]
+    bare = [operand.this if isinstance(operand, exp.Neg) else operand for operand in bare]
+    long = [n for n in bare if n.is_number and _LONG_INTEGER.fullmatch(n.name)]
+    decimal = f"DECIMAL(38, {min([9, *(38 - len(literal.name) for literal in long)])})"
+    template = _AS_DECIMAL if long or Type.INT in others else _AS_FLOAT  # Two ids may be one float.
+    for literal in long:
+        yield *_span(literal, literal), f"CAST('{literal.name}' AS {decimal})"
     for column in columns:
         start, end = _span(column.parts[0], column.this)
-        yield from [(start, start, before), (end, end, after)]
+        found = names.find(column.this, column.table)
+        assert found
+        name = sql[start : column.this.meta["start"]] + quoted(found.name)
+        yield start, end, " " + template.format(name, decimal)
 
 
 def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:

@@ -93,6 +93,30 @@ def test_each_stream_in_a_join_keeps_its_own_types_and_spellings(api, new_stream
     assert api.rows(f"/* why */ EXPLAIN FORMAT indent SELECT zone FROM {texts}")
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT lower(Level) AS level FROM Edits GROUP BY level", ["error"]),
+        ("SELECT upper(Level) AS level FROM Edits GROUP BY upper(level)", ["ERROR"]),
+        ("SELECT level FROM Edits JOIN (VALUES (500, 'mine')) v(k, level) ON k = code", ["mine"]),
+        ("SELECT code FROM Edits WHERE statusText = code", [500]),
+        ("SELECT code FROM Edits WHERE statusText IN (500, NULL)", [500]),
+        (
+            "SELECT code FROM Edits WHERE statusText = 1000000000000000000 / 1999999999999999",
+            [500],
+        ),
+        ("SELECT n FROM (SELECT count(*) n FROM Edits WHERE statusText > 1), (SELECT 1)", [1]),
+        ("SELECT a.code FROM Edits a LEFT SEMI JOIN Edits b ON b.statusText = a.code", [500]),
+        ("FROM Edits SELECT level WHERE statusText > floor(1.5)", ["error"]),
+    ],
+)
+def test_edits_keep_the_meaning_of_a_statement(api, sql, expected):
+    rows = [{"Level": "error", "statusText": "5e2", "code": 500}]
+    rows += [{"Level": "ERROR", "statusText": "-", "code": 1}]
+    api.ingest("Edits", rows, {"Idempotency-Key": "once"})
+    assert api.column(sql) == expected
+
+
 def test_a_scalar_subquery_is_one_value_wherever_it_stands(api, people):
     assert api.column("SELECT sum(id * 10 / (SELECT max(id) FROM people)) FROM people") == [15]
     twice = "SELECT count(*) FROM people WHERE id >= (SELECT id FROM people)"
@@ -186,6 +210,7 @@ def test_relative_ranges_reach_the_newest_row(api, stream, start):
         ("SELECT from_unixtime(1800000000000)", {}, "out of range"),
         ("SELECT abs(-9223372036854775807 - id) FROM people", {}, "overflow"),
         ("SELECT 1 FROM my-stream", {}, "double quotes"),
+        ("SELECT 1 FROM people WHERE name = 1 +", {}, "ParserError"),
         ("SELECT 1; SELECT 2", {}, "single SQL statement"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
