@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -22,8 +21,10 @@ MAX_REFUSED_RECORDS = 20_000
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _INDENT = re.compile(r"[ \t]*")
-_ARRAY_OF_EVENTS = re.compile(r"\[\s*\{")
-_OPENING_LINE = re.compile(r"\{[ \t\r]*\n")  # The start of a pretty-printed object.
+# The starts of records whose later lines may look like events of their own: an array that goes on
+# past its first line, and an object whose members have lines of their own but no indent.
+_LONG_ARRAY = re.compile(r'\[[ \t]*(\{|\{[ \t]*".*[\[{,])?[ \t\r]*\n')
+_UNINDENTED_OBJECT = re.compile(r'\{[ \t\r]*\n"')
 
 # Each ends where a broken record does, and captures an indent.
 _ARRAY_START = re.compile(r"(?=\n([ \t]*)\[)")
@@ -147,18 +148,14 @@ class Splitter:
         indent = 0
         while start > indent and self._text[start - indent - 1] in " \t":
             indent += 1
-        if _ARRAY_OF_EVENTS.match(self._text, start):
+        if _LONG_ARRAY.match(self._text, start):
             boundary = _ARRAY_START
-        elif start < self._last_closing and _OPENING_LINE.match(self._text, start):
-            boundary, indent = _CLOSING_LINE, len(self._text)
+        elif _UNINDENTED_OBJECT.match(self._text, start):
+            boundary = _CLOSING_LINE
         else:
             boundary = _LINE_START
         lines = boundary.finditer(self._text, start)
         return next((line.end() for line in lines if len(line[1]) <= indent), len(self._text))
-
-    @cached_property
-    def _last_closing(self) -> int:
-        return max((line.start() for line in _CLOSING_LINE.finditer(self._text)), default=0)
 
     def _skip_space(self, at: int) -> int:
         space = _SPACE.match(self._text, at)

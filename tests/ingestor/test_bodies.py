@@ -73,6 +73,9 @@ BAD_RECORDS = {
     "repeated nested key": (b'{"n":{"k":1,"k":2}}', "'k' appears twice"),
     "repeated key and an escaped colon": (b'{"k":1,"k":"\\u003a"}', "'k' appears twice"),
     "broken and not indented": (b'{\n"items":[\n{"a":8},\n{"a":9}\n],\n"x":oops\n}', "not valid"),
+    "an array cut short": (b'[{"x":1},{"x":', "not valid JSON"),
+    "text that starts like an array": (b"[{thread-1}] started,", "not valid JSON"),
+    "a missing comma": (b'{\n "l": [\n  {\n  }\n  {\n   "a":9\n  }\n ]\n}', "not valid JSON"),
     "a lone brace": (b"{", "not valid JSON"),
     "not an object": (b"17", "must be a JSON object"),
     "plain text": (b"2026-01-02 started [ok]", "not valid JSON"),
@@ -107,6 +110,12 @@ def test_a_bad_item_of_an_array_spoils_only_itself(api, stream):
     refused(api.post(stream, '[{"a":4}, {"a":'), 400, "ends too early")
     refused(api.post(stream, '[\n{"a":4},\n{"a":5},\n]'), 400, "not valid JSON")
     assert api.count(stream) == 2
+
+
+def test_a_cut_off_object_spares_the_pretty_printed_ones_after_it(api, stream):
+    reply = ok(api.post(stream, '{\n  "a": 1,\n{\n  "a": 2\n}\n{\n  "a": 3\n}\n')).json()
+    assert len(reply["rejected"]) == 1
+    assert api.events(stream) == [{"a": 2}, {"a": 3}]
 
 
 def test_two_halves_that_arrive_together_make_no_row(server, stream):
