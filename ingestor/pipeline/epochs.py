@@ -48,21 +48,21 @@ class Epochs:
     def staged_bytes(self) -> int:
         return sum(segment.size for epoch in self._tasks for segment in epoch.segments)
 
-    async def begin(self, head: Head, now: int) -> EpochLog:
+    async def begin(self, head: Head, now: int) -> tuple[EpochLog, Head]:
         for earlier in self.of(head.name):
             if earlier.fault and not earlier.segments:  # Do not pile up epochs during an outage.
                 raise ServiceError(Kind.UNAVAILABLE, str(earlier.fault))
         epoch = EpochLog(self._staging.epoch(head.name, head.incarnation, new_epoch_id()), 0, [])
         await asyncio.to_thread(disk.make_folder, epoch.folder.path)
         try:
-            await asyncio.to_thread(self._enter, epoch.folder, self._state, now)
+            head = await asyncio.to_thread(self._enter, epoch.folder, self._state, now)
         except Exception as error:
             epoch.retired = True  # The write may have landed, so the flusher must close it.
             epoch.fault = error if isinstance(error, ServiceError) else None
             raise
         finally:
             self.adopt(epoch)
-        return epoch
+        return epoch, head
 
     async def reopen(self, epoch: EpochLog, head: Head | None) -> None:
         """If an admin gave up on this writer, make queries ask it again."""
@@ -84,12 +84,13 @@ class Epochs:
                     await asyncio.wait(flushing)
         return not self._tasks
 
-    def _enter(self, folder: EpochFolder, state: EpochState, now: int) -> None:
+    def _enter(self, folder: EpochFolder, state: EpochState, now: int) -> Head:
         def entered(head: Head | None) -> Head:
             if head is None or head.incarnation != folder.incarnation:
                 raise StreamReplaced
             epoch = head.epochs.get(folder.epoch, Epoch(self._staging.writer, state, now))
             return head.with_epoch(folder.epoch, replace(epoch, state=state))
 
-        self._heads.update(folder.stream, entered)
+        head = self._heads.update(folder.stream, entered)
         self._checkpoint("epoch.begun")
+        return head

@@ -37,6 +37,12 @@ class HeadWatch:
         """Forget the head, and any read of it that is under way."""
         self._head = self._reading = None
 
+    def advance(self, written: Head) -> None:
+        """Take up a head that this writer has just written. That renews no trust."""
+        self._reading = None
+        if self._head and self._head.incarnation == written.incarnation:
+            self._head = written
+
     async def _refresh(self, fetch: _Fetch) -> Head | None:
         if self._reading is None:
             self._reading = asyncio.create_task(self._fetch(fetch))

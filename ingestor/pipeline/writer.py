@@ -121,14 +121,13 @@ class StreamWriter:
     async def _join(self, head: Head) -> tuple[EpochLog, Decoder]:
         if self._current:
             epoch = self._current[0]
-            if not epoch.retired and epoch.folder.incarnation == head.incarnation:
+            if not epoch.retired and epoch.folder.epoch in head.epochs:
                 await self._shop.epochs.reopen(epoch, head)
                 return self._current
             await epoch.seal(retire=True)
-        self._current = (
-            await self._shop.epochs.begin(head, self._received),
-            self._shop.new_decoder(),
-        )
+        epoch, head = await self._shop.epochs.begin(head, self._received)
+        self.watch.advance(head)
+        self._current = epoch, self._shop.new_decoder()
         return self._current
 
     def _encode(

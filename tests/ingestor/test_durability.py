@@ -4,6 +4,7 @@ import os
 import resource
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ import httpx
 import psutil
 import pytest
 
+from common.catalog.head import HEAD_TRUST_S
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.deployments import arm, await_crash
 from tests.support.shippers import Shippers
@@ -238,3 +240,17 @@ def test_a_stream_that_lost_its_head_is_not_written_over(start_server):
     refused(server.api.create("app"), 503, "head.json is missing")
     (server.folder / "saved").rename(head)
     assert numbers(server.api) == [1]
+
+
+def test_a_writer_whose_epoch_has_left_the_head_begins_another(start_server):
+    server = start_server()
+    ok(server.api.create("app"))
+    head = server.data / "app" / ".stream" / "head.json"
+    older = head.read_bytes()
+    server.api.ingest("app", {"n": 1})
+    head.write_bytes(older)
+    time.sleep(HEAD_TRUST_S)
+    server.api.ingest("app", {"n": 2})
+    assert numbers(server.api) == [2]
+    eventually(lambda: "was rolled back" in server.log_path.read_text())
+    assert len(server.segments()) == 2
