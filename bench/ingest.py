@@ -81,7 +81,7 @@ def _speed(start: Start, work: Workload, events: list[bytes], as_array: bool) ->
     if "Content-Encoding" in work.headers:
         bodies = [gzip.compress(body, 1) for body in bodies]
     with start() as system:
-        return megabytes / load.ingest_cost(system, bodies, len(events), work.headers).cpu_s
+        return megabytes / load.ingest_cpu_seconds(system, bodies, len(events), work.headers)
 
 
 def single(events: list[bytes], peer: Path | None, repeats: int) -> Iterator[str]:
@@ -107,7 +107,7 @@ def memory(events: list[bytes]) -> Iterator[str]:
         with systems.cluster() as system:
             peak = _peak_bytes(
                 system.ingestor.pid,
-                partial(load.ingest_cost, system, bodies * rounds, len(events) * rounds),
+                partial(load.ingest_cpu_seconds, system, bodies * rounds, len(events) * rounds),
             )
         gigabytes = sum(map(len, bodies)) * rounds / 1e9
         yield f"Ingestor's peak memory over {gigabytes:.1f} GB at full speed: {peak / 1e6:.0f} MB"

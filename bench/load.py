@@ -3,9 +3,7 @@
 import asyncio
 import re
 import subprocess
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import aiohttp
 import uvloop
@@ -31,12 +29,6 @@ end
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Cost:
-    cpu_s: float
-    wall_s: float
-
-
 def send_batches(
     system: System, bodies: list[bytes], headers: Mapping[str, str] | None = None
 ) -> None:
@@ -56,17 +48,17 @@ def send_batches(
     uvloop.run(send())
 
 
-def ingest_cost(
+def ingest_cpu_seconds(
     system: System, bodies: list[bytes], events: int, headers: Mapping[str, str] | None = None
-) -> Cost:
+) -> float:
     send_batches(system, [b'{"message":"warm-up"}\n'])  # Imports and the like, off the clock.
     system.flush()
-    cpu, started = cpu_seconds(system.processes), time.monotonic()
+    before = cpu_seconds(system.processes)
     send_batches(system, bodies, headers)
     system.flush()
-    cost = Cost(cpu_seconds(system.processes) - cpu, time.monotonic() - started)
+    spent = cpu_seconds(system.processes) - before
     check_count(system, events + 1, events + 1)
-    return cost
+    return spent
 
 
 def single_event_rate(system: System, events: list[bytes], seconds: int) -> float:

@@ -143,8 +143,7 @@ class Ingestor:
 
     async def _recover(self, folder: EpochFolder) -> None:
         found = await asyncio.to_thread(recover, folder, self.staging, self._store, self._heads)
-        epoch, receipts = found
-        head = self._heads.last_seen(folder.stream)
+        epoch, receipts, head = found
         known = head.epochs.get(folder.epoch) if head else None
         await self.epochs.reopen(epoch, head)
         self.epochs.adopt(epoch)

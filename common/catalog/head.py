@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from common.catalog.files import Totals
 from common.catalog.layout import head_key, revision_of, segment_of
-from common.catalog.names import StreamName
+from common.catalog.names import StreamName, no_such_stream
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
 from common.store import documents
 from common.store.base import ObjectStore, Stored, StoreError
@@ -75,6 +75,11 @@ class Head(documents.Document, frozen=True):
     deleted: bool = False
     revision: int = 0  # Counts writes, across incarnations, so no etag ever comes back.
 
+    @property
+    def open_writers(self) -> set[str]:
+        """Those that may hold acknowledged rows which the bucket lacks."""
+        return {epoch.writer for epoch in self.epochs.values() if epoch.state is EpochState.OPEN}
+
     def with_epoch(self, epoch_id: str, epoch: Epoch) -> "Head":
         return replace(self, epochs=self.epochs | {epoch_id: epoch})
 
@@ -103,6 +108,20 @@ class Heads:
     def last_seen(self, name: StreamName) -> Head | None:
         seen = self._seen.get(name)
         return _alive(seen[1]) if seen else None
+
+    def create(self, founded: Head) -> Head:
+        """Found the stream unless it exists, and return the head that it has either way."""
+        return self.update(founded.name, lambda head: head or founded)
+
+    def amend(self, name: StreamName, change: Callable[[Head], Head]) -> Head:
+        """`update`, for a stream that must exist."""
+
+        def amended(head: Head | None) -> Head:
+            if head is None:
+                raise no_such_stream(name)
+            return change(head)
+
+        return self.update(name, amended)
 
     def update(self, name: StreamName, change: Callable[[Head | None], Head]) -> Head:
         """Apply `change` to the current head until the result sticks, and return that result."""

@@ -41,5 +41,5 @@ def writable_stream_name(text: str) -> StreamName:
     return stream_name(text)
 
 
-def no_such_stream(name: str, kind: Kind = Kind.NOT_FOUND) -> ServiceError:
-    return ServiceError(kind, f"stream {excerpt(name)} does not exist; create it first")
+def no_such_stream(name: str) -> ServiceError:
+    return ServiceError(Kind.NOT_FOUND, f"stream {excerpt(name)} does not exist; create it first")

@@ -1,7 +1,6 @@
 """The HTTP server: it checks each route's permission, renders errors, and drains on request."""
 
 import asyncio
-import logging
 import ssl
 import time
 from collections.abc import Iterable
@@ -12,8 +11,6 @@ from common.auth import Action, Authenticator
 from common.errors import Kind, ServiceError, StartupError
 from common.settings import Settings
 from common.web.routes import Handler, Route
-
-log = logging.getLogger(__name__)
 
 STATUS = {
     Kind.INVALID: 400,

@@ -67,5 +67,4 @@ class HeadWatch:
                 self._reading = None
 
     def _found(self) -> Head:
-        founded = new_head(self._name, self._clock())
-        return self._heads.update(self._name, lambda head: head or founded)
+        return self._heads.create(new_head(self._name, self._clock()))

@@ -1,7 +1,7 @@
 """Pick up an epoch that an earlier run left in the staging directory."""
 
 from common.catalog import commits
-from common.catalog.head import Heads
+from common.catalog.head import Head, Heads
 from common.store.base import ObjectStore
 from ingestor.submission import Receipt
 from ingestor.wal.epoch import EpochLog
@@ -10,8 +10,8 @@ from ingestor.wal.staging import EpochFolder, Staging
 
 def recover(
     folder: EpochFolder, staging: Staging, store: ObjectStore, heads: Heads
-) -> tuple[EpochLog, list[Receipt]]:
-    """The epoch's log, retired and ready to flush, and the receipts found in its segments.
+) -> tuple[EpochLog, list[Receipt], Head | None]:
+    """The epoch's log, retired and ready to flush; the receipts in its segments; and the head.
 
     The bucket says what is committed. A segment that is committed already, but was not deleted,
     is read only for its receipts.
@@ -37,4 +37,4 @@ def recover(
             staging.report_missing(pending[-1])
     epoch = EpochLog(folder, committed, pending)
     epoch.retired = True
-    return epoch, receipts
+    return epoch, receipts, head

@@ -15,7 +15,7 @@ from common.catalog import commits, layout
 from common.catalog.files import DataFile, Manifest, total
 from common.catalog.head import Day, EpochState, Head
 from common.catalog.layout import SegmentId
-from common.catalog.names import StreamName, no_such_stream
+from common.catalog.names import StreamName
 from common.checkpoints import Checkpoint
 from common.clock import date_of
 from common.store import documents
@@ -75,10 +75,8 @@ class Folder:
         spent: list[SegmentId] = []
         is_backlog = False
 
-        def folded(head: Head | None) -> Head:
+        def folded(head: Head) -> Head:
             nonlocal is_backlog
-            if head is None:
-                raise no_such_stream(name)
             # Listed after the head is read, so an epoch that is closed shows all of its records.
             listed = commits.listed_segments(self.catalog.store, name) if head.epochs else []
             by_epoch = {key: list(group) for key, group in groupby(listed, lambda s: s.epoch)}
@@ -99,7 +97,7 @@ class Folder:
                     epochs[epoch_id] = replace(epoch, folded=through, received_through=received)
             return replace(self.with_files(head, files, litter), epochs=epochs)
 
-        head = self.catalog.heads.update(name, folded)
+        head = self.catalog.heads.amend(name, folded)
         if spent:
             self.checkpoint("fold.published")
         self.tidy(head, litter | {layout.commit_key(name, segment) for segment in spent})

@@ -73,11 +73,9 @@ class Snapshots:
             if is_fresh or _states(snapshot.head).items() <= _states(guess).items():
                 return snapshot
             guess, is_fresh = snapshot.head, True
-            vanished = Vanished(f"a steady view of stream {name!r}")
         raise vanished
 
     async def _take(self, guess: Head, span: TimeRange) -> Snapshot:
-        writers = {e.writer for e in guess.epochs.values() if e.state is EpochState.OPEN}
         statuses: dict[str, EpochStatus] = {}
         failures: dict[str, str] = {}
 
@@ -87,7 +85,7 @@ class Snapshots:
             except ServiceError as error:
                 failures[writer] = str(error)
 
-        await asyncio.gather(*map(ask, writers))
+        await asyncio.gather(*map(ask, guess.open_writers))
         return await asyncio.to_thread(self._read_bucket, guess, span, statuses, failures)
 
     def _read_bucket(
@@ -102,7 +100,7 @@ class Snapshots:
             committed = commits.last_listed(self.catalog.store, guess.name) | committed
         head = self.catalog.head(guess.name)
 
-        snapshot = Snapshot(head, [], [], {})
+        snapshot, asked = Snapshot(head, [], [], {}), _states(guess)
         for epoch_id, epoch in head.epochs.items():
             unfolded = range(epoch.folded + 1, committed.get(epoch_id, 0) + 1)
             records = self.catalog.records(head.name, [SegmentId(epoch_id, n) for n in unfolded])
@@ -113,15 +111,11 @@ class Snapshots:
                     for segment in status.staged
                     if segment.sequence > epoch.folded
                 )
-            elif epoch.writer in failures and _was_open(guess, epoch_id):
+            elif epoch.writer in failures and asked.get(epoch_id) is EpochState.OPEN:
                 since = max([epoch.received_through, *(r.received_through for r in records)])
                 if head.config.time_partition or span.end > since:
                     snapshot.silent[epoch.writer] = failures[epoch.writer]
         return snapshot
-
-
-def _was_open(head: Head, epoch_id: str) -> bool:
-    return _states(head).get(epoch_id) is EpochState.OPEN
 
 
 def _states(head: Head) -> dict[str, EpochState]:

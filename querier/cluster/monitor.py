@@ -4,14 +4,12 @@ import asyncio
 import logging
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
 from common.catalog.head import EpochState, Head
-from common.catalog.names import no_such_stream
 from common.clock import SECOND, Clock, to_datetime
 from common.cluster.client import NodeClient, PeerError
 from common.cluster.membership import Membership, Node
@@ -20,20 +18,17 @@ from querier.catalog.reader import Catalog
 
 log = logging.getLogger(__name__)
 
-# A report's field, and the metric that it sums over all streams.
-COUNTS = {
-    name: name
-    for name in [
-        "parseable_events_ingested",
-        "parseable_events_ingested_size",
-        "parseable_lifetime_events_ingested",
-        "parseable_lifetime_events_ingested_size",
-        "parseable_deleted_events_ingested",
-        "parseable_deleted_events_ingested_size",
-        "parseable_staging_files",
-        "process_resident_memory_bytes",
-    ]
-}
+# A report's fields. Each sums a metric over all streams: that of its own name, or the one given.
+COUNTS = (
+    "parseable_events_ingested",
+    "parseable_events_ingested_size",
+    "parseable_lifetime_events_ingested",
+    "parseable_lifetime_events_ingested_size",
+    "parseable_deleted_events_ingested",
+    "parseable_deleted_events_ingested_size",
+    "parseable_staging_files",
+    "process_resident_memory_bytes",
+)
 SIZES = {
     "parseable_storage_size": "parseable_storage_size",
     "parseable_lifetime_storage_size": "parseable_lifetime_events_storage_size",
@@ -89,17 +84,15 @@ class Monitor:
             await asyncio.to_thread(self.membership.leave, node_id)
 
     def _forget_epochs(self, writers: list[str]) -> bool:
-        def forgotten(stream: str, head: Head | None) -> Head:
-            if head is None:
-                raise no_such_stream(stream)
+        def forgotten(head: Head) -> Head:
             for epoch_id, epoch in head.epochs.items():
                 if epoch.writer in writers and epoch.state.is_active:
                     head = head.with_epoch(epoch_id, replace(epoch, state=EpochState.FORGOTTEN))
             return head
 
-        affected = [head.name for head in self.catalog.streams() if forgotten("", head) != head]
+        affected = [head.name for head in self.catalog.streams() if forgotten(head) != head]
         for stream in affected:
-            self.catalog.heads.update(stream, partial(forgotten, stream))
+            self.catalog.heads.amend(stream, forgotten)
         return bool(affected)
 
     async def _ping(self, node: Node) -> str | None:
@@ -130,7 +123,7 @@ class Monitor:
             "event_type": "cluster-metrics",
             "event_time": f"{to_datetime(now):%Y-%m-%dT%H:%M:%S}.{now % SECOND:09d}",
             **{field: about[field] for field in ("commit", "staging", "cache")},
-            **{field: sums[metric, None] for field, metric in COUNTS.items()},
+            **{field: sums[field, None] for field in COUNTS},
             **{field: {t: sums[metric, t] for t in SIZE_TYPES} for field, metric in SIZES.items()},
         }
 

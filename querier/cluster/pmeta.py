@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from common.catalog.head import Epoch, EpochState, Head, new_head
 from common.catalog.layout import SegmentId
-from common.catalog.names import PMETA, no_such_stream
+from common.catalog.names import PMETA
 from common.catalog.parquet import ParquetUploader
 from common.catalog.schema import (
     METADATA,
@@ -52,7 +52,7 @@ class PmetaRecorder:
     def create_stream(self) -> Head:
         founded = new_head(PMETA, self.clock(), StreamConfig(static=True), COLUMNS)
         founded = founded.with_epoch(EPOCH_ID, Epoch("pmeta", EpochState.DIRECT, 0))
-        return self.folder.catalog.heads.update(PMETA, lambda head: head or founded)
+        return self.folder.catalog.heads.create(founded)
 
     async def run(self) -> None:
         while True:
@@ -73,16 +73,14 @@ class PmetaRecorder:
         files = list(self.uploader.upload(head, segment, table, len(msgspec.json.encode(rows))))
         litter: set[str] = set()
 
-        def recorded(head: Head | None) -> Head:
-            if head is None:
-                raise no_such_stream(PMETA)
+        def recorded(head: Head) -> Head:
             epoch = head.epochs[EPOCH_ID]
             if epoch.folded >= segment.sequence:
                 return head
             head = self.folder.with_files(head, files, litter)
             return head.with_epoch(EPOCH_ID, replace(epoch, folded=segment.sequence))
 
-        self.folder.tidy(self.folder.catalog.heads.update(PMETA, recorded), litter)
+        self.folder.tidy(self.folder.catalog.heads.amend(PMETA, recorded), litter)
 
 
 def _flat(report: Report) -> dict[str, object]:

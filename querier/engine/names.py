@@ -14,17 +14,10 @@ from common.catalog.schema import Schema, Type
 
 NUMBERS = (Type.INT, Type.FLOAT)
 
-_SAME_TYPE: tuple[type[exp.Expr], ...] = (
-    exp.Paren,
-    exp.Neg,
-    exp.Alias,
-    exp.Min,
-    exp.Max,
-    exp.Sum,
-    exp.Abs,
-    exp.Coalesce,
+_SAME_TYPE = (
+    *(exp.Paren, exp.Neg, exp.Alias, exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least),
+    *(exp.Min, exp.Max, exp.Sum, exp.Median, exp.Abs, exp.Floor, exp.Ceil, exp.Round),
 )
-_SAME_TYPE += (exp.Floor, exp.Ceil, exp.Round, exp.Greatest, exp.Least, exp.Median, exp.Nullif)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 _TEXT_FUNCTIONS = (exp.Lower, exp.Upper, exp.Trim, exp.Substring, exp.SplitPart, exp.RegexpReplace)
 

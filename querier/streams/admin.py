@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from common.catalog.head import HEAD_TRUST_S, EpochState, Head, new_head
-from common.catalog.names import StreamName, no_such_stream
+from common.catalog.head import HEAD_TRUST_S, Head, new_head
+from common.catalog.names import StreamName
 from common.catalog.schema import Schema, StreamConfig
 from common.checkpoints import Checkpoint
 from common.clock import Clock
@@ -29,17 +29,14 @@ class StreamAdmin:
 
     async def create(self, name: StreamName, config: StreamConfig, declared: Schema) -> None:
         founded = new_head(name, self.clock(), config, declared)
-        head = await asyncio.to_thread(self.catalog.heads.update, name, lambda h: h or founded)
+        head = await asyncio.to_thread(self.catalog.heads.create, founded)
         if head.incarnation != founded.incarnation:
             raise ServiceError(Kind.INVALID, f"stream {name!r} already exists")
 
     async def reconfigure(self, name: StreamName, change: Callable[[Head], StreamConfig]) -> None:
-        def reconfigured(head: Head | None) -> Head:
-            if head is None:
-                raise no_such_stream(name)
-            return replace(head, config=change(head))
-
-        head = await asyncio.to_thread(self.catalog.heads.update, name, reconfigured)
+        head = await asyncio.to_thread(
+            self.catalog.heads.amend, name, lambda head: replace(head, config=change(head))
+        )
         await self._tell_writers(head)
 
     async def delete(self, name: StreamName) -> None:
@@ -62,8 +59,7 @@ class StreamAdmin:
 
     async def flush(self, name: StreamName) -> None:
         head = await asyncio.to_thread(self.catalog.head, name)
-        writers = {e.writer for e in head.epochs.values() if e.state is EpochState.OPEN}
-        await asyncio.gather(*(self.peers.ingestor(writer).flush(name) for writer in writers))
+        await asyncio.gather(*(self.peers.ingestor(w).flush(name) for w in head.open_writers))
         await asyncio.to_thread(self.folder.fold, name)
 
     async def _tell_writers(self, head: Head) -> None:
