@@ -8,6 +8,7 @@ class Kind(Enum):
     UNAUTHENTICATED = auto()
     FORBIDDEN = auto()
     NOT_FOUND = auto()
+    CONFLICT = auto()
     TOO_LARGE = auto()
     UNSUPPORTED = auto()
     KEY_REUSED = auto()
@@ -25,6 +26,10 @@ class ServiceError(Exception):
 
 class StartupError(Exception):
     """A reason not to start, in one line."""
+
+
+class CommandError(Exception):
+    """Why a client sub-command failed, in one line."""
 
 
 def excerpt(text: str, length: int = 80) -> str:

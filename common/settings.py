@@ -52,11 +52,13 @@ class Address:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-class _Environment(BaseSettings):
+class Environment(BaseSettings):
+    """A group of P_* settings. A feature may keep its own group beside its code."""
+
     model_config = SettingsConfigDict(env_prefix="P_", env_ignore_empty=True, frozen=True)
 
 
-class Settings(_Environment):
+class Settings(Environment):
     mode: Literal["all", "ingest", "query"] = "all"
     username: str = "admin"
     password: str = Field(DEFAULT_PASSWORD, repr=False)
@@ -151,7 +153,7 @@ class Settings(_Environment):
         return f"{'https' if self.tls_cert_path else 'http'}://{address}/"
 
 
-class S3Settings(_Environment):
+class S3Settings(Environment):
     s3_url: AnyHttpUrl
     s3_region: str
     s3_bucket: str
@@ -173,7 +175,7 @@ class S3Settings(_Environment):
         return self
 
 
-S = TypeVar("S", bound=_Environment)
+S = TypeVar("S", bound=Environment)
 
 
 def from_environment(model: type[S]) -> S:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry
 
+from common.auth import Authenticator
 from common.catalog.parquet import ParquetUploader
 from common.checkpoints import Checkpoint
 from common.clock import SECOND, Clock
@@ -61,6 +62,7 @@ class Shared:
     """What every role of a process uses. `lifetime` stops what they start, in reverse order."""
 
     settings: Settings
+    authenticator: Authenticator
     uploader: ParquetUploader
     coordinator: Coordinator
     membership: Membership

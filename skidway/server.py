@@ -65,6 +65,7 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         codec, row_group_rows = settings.parquet_compression_algo, settings.parquet_row_group_size
         shared = Shared(
             settings,
+            Authenticator(settings.username, settings.password, authorization),
             ParquetUploader(store, node.hostname, node.id, codec, row_group_rows),
             _coordinator(settings, deployment),
             Membership(store),
@@ -89,8 +90,7 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         if settings.mode != "ingest":
             routes += await start_querier(shared, in_process)
 
-        authenticator = Authenticator(settings.username, settings.password, authorization)
-        server = HttpServer(routes, authenticator, settings)
+        server = HttpServer(routes, shared.authenticator, settings)
         await server.start()
         lifetime.push_async_callback(server.stop)
         _calm_garbage_collector()

@@ -1,52 +1,34 @@
 """The manual lists exactly the routes, settings and metrics that there are."""
 
+import importlib
 import re
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry
-
-from common.settings import S3Settings, Settings
-from common.web.status import StatusApi
-from ingestor.api.events import EventsApi
-from ingestor.api.node import NodeApi
-from ingestor.api.replay import ReplayApi
-from querier.api.cluster import ClusterApi
-from querier.api.explore import ExploreApi
-from querier.api.openapi import OpenApi
-from querier.api.query import QueryApi
-from querier.api.rejected import RejectedApi
-from querier.api.streams import StreamsApi
-from querier.api.tail import TailApi
-from tests.support.manual import documented_routes, page
+from common.settings import Environment
+from querier.openapi.document import document
+from tests.support.manual import all_pages, documented_routes, page
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_every_route_is_documented_with_its_permission():
-    apis = [
-        StatusApi({}, None, None),
-        EventsApi(None),
-        ReplayApi(None),
-        RejectedApi(None),
-        NodeApi(None, ""),
-        QueryApi(None, None, CollectorRegistry(), None),
-        StreamsApi(*[None] * 5),
-        ClusterApi(None),
-        ExploreApi(*[None] * 3),
-        TailApi(*[None] * 3),
-        OpenApi(),
-    ]
+    """test_openapi.py holds that document equal to the server."""
     routes = [
-        (route.method, route.path.removeprefix("/api/v1"), route.requires.name.lower())
-        for api in apis
-        for route in api.routes()
+        (method.upper(), path, operation["x-permission"])
+        for path, methods in document()["paths"].items()
+        for method, operation in methods.items()
+        if path.startswith(("/api/v1/", "/api/prism/", "/console"))
     ]
     assert sorted(routes) == sorted(documented_routes())
 
 
 def test_every_setting_is_documented():
-    settings = {f"P_{name.upper()}" for name in Settings.model_fields | S3Settings.model_fields}
-    first_cells = " ".join(re.findall(r"^\| (`P_.*?) \|", page("settings"), re.MULTILINE))
+    for package in ("common", "ingestor", "querier", "skidway"):
+        for path in (ROOT / package).rglob("*settings.py"):
+            importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    groups = Environment.__subclasses__()
+    settings = {f"P_{name.upper()}" for group in groups for name in group.model_fields}
+    first_cells = " ".join(re.findall(r"^\| (`P_.*?) \|", all_pages(), re.MULTILINE))
     assert set(re.findall(r"P_\w+", first_cells)) == settings
 
 

@@ -8,9 +8,7 @@ missing key. Creating the stream again gives it a new incarnation, which every s
 manifest carries, so the old rows cannot come back.
 """
 
-import random
 import secrets
-import time
 from collections.abc import Callable
 from enum import Enum
 
@@ -21,15 +19,13 @@ from common.catalog.files import Totals
 from common.catalog.layout import head_key, is_ours
 from common.catalog.names import StreamName, no_such_stream
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
-from common.store import documents
-from common.store.base import ObjectStore, Stored, StoreError
+from common.store.base import ObjectStore, StoreError
 from common.store.impatient import ImpatientStore
+from common.store.registers import Register, Registers
 
 # A writer acknowledges rows on the strength of a head that it read at most this long ago. Whoever
 # deletes a stream must either tell its writers, or wait this out.
 HEAD_TRUST_S = 5.0
-
-MAX_UPDATE_ATTEMPTS = 30
 
 
 class EpochState(Enum):
@@ -65,7 +61,7 @@ class Day(Struct, frozen=True):
     is_compact: bool  # Compaction has nothing to do here until more files arrive.
 
 
-class Head(documents.Document, frozen=True):
+class Head(Register, frozen=True):
     name: StreamName
     incarnation: str
     created: int
@@ -78,7 +74,6 @@ class Head(documents.Document, frozen=True):
     # A rewrite of files commits only in the generation that it began in.
     generation: int = 0
     deleted: bool = False
-    revision: int = 0  # Counts writes, across incarnations, so no etag ever comes back.
 
     @property
     def open_writers(self) -> set[str]:
@@ -97,25 +92,22 @@ def new_head(
 
 
 class Heads:
-    """Reads and changes heads. It keeps the last copy of each, so most reads transfer nothing."""
-
     def __init__(self, store: ObjectStore | ImpatientStore) -> None:
         self._store = store
-        self._seen: dict[StreamName, tuple[Stored, Head]] = {}
+        self._registers = Registers(store, Head)
 
     def read(self, name: StreamName) -> Head | None:
         """The stream's head as it is now, or None if there is no such stream."""
         return _alive(self.read_even_if_deleted(name))
 
     def read_even_if_deleted(self, name: StreamName) -> Head | None:
-        return self._fetch(name)[1]
+        return self._registers.read(head_key(name))
 
     def last_seen(self, name: StreamName) -> Head | None:
-        seen = self._seen.get(name)
-        return _alive(seen[1]) if seen else None
+        return _alive(self._registers.last_seen(head_key(name)))
 
     def all_last_seen(self) -> list[Head]:
-        return [head for _, head in list(self._seen.values()) if not head.deleted]
+        return [head for head in self._registers.all_last_seen() if not head.deleted]
 
     def create(self, founded: Head) -> Head:
         """Found the stream unless it exists, and return the head that it has either way."""
@@ -133,18 +125,14 @@ class Heads:
 
     def update(self, name: StreamName, change: Callable[[Head | None], Head]) -> Head:
         """Apply `change` to the current head until the result sticks, and return that result."""
-        for attempt in range(MAX_UPDATE_ATTEMPTS):
-            etag, current = self._fetch(name)
+
+        def updated(current: Head | None) -> Head:
             changed = change(_alive(current))
-            if changed == current:
-                return changed
             if current is None:
                 self._check_never_existed(name)
-            changed = replace(changed, revision=current.revision + 1 if current else 1)
-            if self._store.put_if(head_key(name), documents.encode(changed), etag=etag):
-                return changed
-            time.sleep(random.uniform(0, 0.005 * attempt))
-        raise StoreError(f"too many nodes are changing stream {name!r} at once; try again")
+            return changed
+
+        return self._registers.update(head_key(name), updated)
 
     def _check_never_existed(self, name: StreamName) -> None:
         """A new head over a stream that lost its own would have the old files swept away."""
@@ -155,17 +143,6 @@ class Heads:
                 f"{head_key(name)} is missing, but the stream's files are there; "
                 f"restore it, or remove everything under {name}/"
             )
-
-    def _fetch(self, name: StreamName) -> tuple[str | None, Head | None]:
-        cached, head = self._seen.get(name, (None, None))
-        stored = self._store.get(head_key(name), cached=cached)
-        if stored is None:
-            self._seen.pop(name, None)
-            return None, None
-        if head is None or stored is not cached:
-            head = documents.decode(Head, stored.data, head_key(name))
-            self._seen[name] = stored, head
-        return stored.etag, head
 
 
 def _alive(head: Head | None) -> Head | None:

@@ -6,9 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 import msgspec
 from aiohttp import web
 
-from common.auth import Action
+from common.auth import Action, Caller
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+CALLER = web.RequestKey("caller", Caller)  # On every request to a route that is not public.
 
 
 @dataclass(frozen=True, slots=True)

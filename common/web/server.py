@@ -10,13 +10,14 @@ from aiohttp import web
 from common.auth import Action, Authenticator
 from common.errors import Kind, ServiceError, StartupError
 from common.settings import Settings
-from common.web.routes import Handler, Route
+from common.web.routes import CALLER, Handler, Route
 
 STATUS = {
     Kind.INVALID: 400,
     Kind.UNAUTHENTICATED: 401,
     Kind.FORBIDDEN: 403,
     Kind.NOT_FOUND: 404,
+    Kind.CONFLICT: 409,
     Kind.TOO_LARGE: 413,
     Kind.UNSUPPORTED: 415,
     Kind.KEY_REUSED: 422,
@@ -105,10 +106,8 @@ class HttpServer:
         given = request.headers.get("Authorization", "")
         if not given and route.credentials:
             given = route.credentials(request)
-        caller, action = self._authenticator.identify(given), route.requires
-        if action not in caller.actions:
-            verb = action.name.lower().replace("_", " ")
-            raise ServiceError(Kind.FORBIDDEN, f"{caller.name!r} may not {verb}")
+        caller = request[CALLER] = self._authenticator.identify(given)
+        caller.require(route.requires, request.match_info.get("stream"))
 
 
 def _render(error: ServiceError) -> web.Response:

@@ -13,7 +13,7 @@ from common.catalog.names import stream_name
 from common.clock import Clock
 from common.settings import Settings
 from common.web.bodies import read_json
-from common.web.routes import Route
+from common.web.routes import CALLER, Route
 from querier.api.options import flag, may_use_cache
 from querier.api.patience import patience
 from querier.api.results import ResultWriter
@@ -64,4 +64,12 @@ class ExploreApi:
         head = await asyncio.to_thread(queries.catalog.head, name)
         partial = flag(request, "partial", self.settings.query_partial)
         use_cache = may_use_cache(request)
-        return Scope(queries, head, checked_filter(condition), self.clock(), partial, use_cache)
+        return Scope(
+            queries,
+            request[CALLER],
+            head,
+            checked_filter(condition),
+            self.clock(),
+            partial,
+            use_cache,
+        )

@@ -9,7 +9,7 @@ from common.clock import Clock
 from common.errors import Kind, ServiceError
 from common.settings import Settings
 from common.web.bodies import read_json
-from common.web.routes import Route
+from common.web.routes import CALLER, Route
 from querier.api.options import flag, may_use_cache, result_format
 from querier.api.patience import patience
 from querier.api.results import ResultWriter, as_arrays, as_document
@@ -71,6 +71,7 @@ class QueryApi:
         if "format" not in request.query and flag(request, "streaming"):
             wanted = Format.JSON  # Its callers may well accept application/x-ndjson.
         return Query(
+            request[CALLER],
             body.query,
             TimeRange.parse(body.start_time, body.end_time, self._clock()),
             Output(send_null, wanted),

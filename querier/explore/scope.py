@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from common.auth import Caller
 from common.catalog.head import Head
 from common.catalog.schema import Column, Type
 from common.clock import MILLISECOND
@@ -27,6 +28,7 @@ class Selection(msgspec.Struct, rename="camel", forbid_unknown_fields=True, kw_o
 @dataclass(frozen=True, slots=True)
 class Scope:
     queries: Queries
+    caller: Caller
     head: Head
     filter: str  # As `checked_filter` returns it.
     now: int
@@ -68,7 +70,9 @@ class Scope:
         return f"FROM {quoted(self.head.name)}" + (f" WHERE {where}" if where else "")
 
     async def ask(self, statement: str, span: TimeRange, reducer: Reducer, shape: type[T]) -> T:
-        query = Query(statement, span, Output(reducer=reducer), self.partial, self.use_cache)
+        query = Query(
+            self.caller, statement, span, Output(reducer=reducer), self.partial, self.use_cache
+        )
         async with self.queries.answer(query) as answer:
             reduced = b"".join([piece async for piece in answer.rows])
         self.silent.update(answer.silent)

@@ -135,7 +135,9 @@ class Tail:
 
     async def _matching(self, rows: bytes) -> bytes:
         statement = f"SELECT * {self.scope.rows()}"
-        query = Query(statement, TimeRange(), Output(), partial=False, only_rows=rows)
+        query = Query(
+            self.scope.caller, statement, TimeRange(), Output(), partial=False, only_rows=rows
+        )
         try:
             async with asyncio.timeout(self.timeout_s), self.scope.queries.answer(query) as answer:
                 return b",".join([piece async for piece in answer.rows])

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from common.auth import Action, Caller
 from common.catalog.names import StreamName, is_stream_name
 from common.cluster.client import PATIENCE_S
 from common.errors import Kind, ServiceError
@@ -25,6 +26,7 @@ ASK_AGAIN_S = 0.25
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    caller: Caller
     sql: str
     span: TimeRange
     output: Output
@@ -119,10 +121,11 @@ class Queries:
         if not is_stream_name(table):
             return None
         try:
-            if query.only_rows is not None:
-                head = await asyncio.to_thread(self.catalog.head, StreamName(table))
-                return Snapshot(head, [], [], {})
-            return await self.snapshots.take(StreamName(table), query.span)
+            if query.caller.may(Action.QUERY, table):
+                if query.only_rows is not None:
+                    head = await asyncio.to_thread(self.catalog.head, StreamName(table))
+                    return Snapshot(head, [], [], {})
+                return await self.snapshots.take(StreamName(table), query.span)
         except ServiceError as error:
             if error.kind is not Kind.NOT_FOUND:
                 raise

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from common.auth import SYSTEM
 from common.catalog.names import PREJECTED, StreamName
 from common.catalog.schema import METADATA, TAGS
 from common.cluster.client import NodeClient, PeerError
@@ -97,7 +98,8 @@ class RejectedRecords:
         )
 
     async def _rows(self, sql: str) -> list[dict[str, Any]]:
-        async with self.queries.answer(Query(sql, TimeRange(), Output(), False)) as answer:
+        query = Query(SYSTEM, sql, TimeRange(), Output(), partial=False)
+        async with self.queries.answer(query) as answer:
             pieces = [piece async for piece in answer.rows]
         return msgspec.json.decode(b"[%b]" % b",".join(pieces), type=list[dict[str, Any]])
 

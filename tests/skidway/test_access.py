@@ -15,7 +15,7 @@ from tests.support.manual import documented_routes
 
 @pytest.mark.parametrize(("method", "path", "permission"), documented_routes())
 def test_each_route_wants_its_permission(server, method, path, permission):
-    url = server.url + "/api/v1" + re.sub(r"{\w+}", "nothing", path)
+    url = server.url + re.sub(r"{\w+}", "nothing", path)
     token = node_authorization("admin", "admin", server.api.get("/about")["deploymentId"])
 
     def status(**credentials):

@@ -1,0 +1,1 @@
+"""Talk to a running server through its public API."""

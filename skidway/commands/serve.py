@@ -1,0 +1,33 @@
+"""Run a server: one sub-command for each kind of store."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from common.checkpoints import Checkpoint
+
+
+def register(app: App, checkpoint: Checkpoint) -> None:
+    command = app.command(group="Servers")
+
+    @command
+    def local_store(path: Path | None = None, /) -> None:
+        """Run a standalone server that keeps its data in a folder.
+
+        Parameters
+        ----------
+        path
+            The folder. By default P_FS_DIR, or ./data.
+        """
+        from skidway.server import serve
+        from skidway.stores import open_local
+
+        serve(lambda settings: open_local(settings, path), checkpoint)
+
+    @command
+    def s3_store() -> None:
+        """Run a server on S3: standalone, an ingestor or a query node, as P_MODE says."""
+        from skidway.server import serve
+        from skidway.stores import open_s3
+
+        serve(open_s3, checkpoint)
