@@ -13,7 +13,7 @@ from common.catalog.names import stream_name
 from common.clock import Clock
 from common.settings import Settings
 from common.web.bodies import read_json
-from common.web.routes import CALLER, Route
+from common.web.routes import CALLER, Route, json_response
 from querier.api.options import flag, may_use_cache
 from querier.api.patience import patience
 from querier.api.results import ResultWriter
@@ -23,6 +23,7 @@ from querier.explore.filters import checked_filter
 from querier.explore.paging import ContextRequest, PageRequest, context, page
 from querier.explore.patterns import PatternsRequest, patterns
 from querier.explore.scope import Scope, Selection
+from querier.explore.searchbox.translation import SearchRequest, translate
 from querier.explore.top_values import ValuesRequest, top_values
 from querier.query.output import Format
 from querier.query.service import Queries
@@ -43,7 +44,13 @@ class ExploreApi:
             self._route("counts", CountsRequest, counts),
             self._route("values", ValuesRequest, top_values),
             self._route("patterns", PatternsRequest, patterns),
+            Route("POST", f"{ONE}/search", self.search, requires=Action.QUERY),
         ]
+
+    async def search(self, request: web.Request) -> web.Response:
+        body = await read_json(request, SearchRequest)
+        scope = await self.scope(request, "")
+        return json_response(await asyncio.to_thread(translate, scope, body.search))
 
     def _route(
         self, name: str, shape: type[Body], answer: Callable[[Scope, Body], Awaitable[object]]

@@ -71,7 +71,7 @@ def _expand(call: _Call, sql: str, terms: Terms) -> Edit:
     text = texts.get(call.name.text.lower(), f"({target})")
     tests = []
     for term, is_wanted in _parse(arguments[1][0].text):
-        pattern = _pattern(term)
+        pattern = whole_words(term)
         terms[pattern] = term
         tests.append(f"(({text} ~ {literal(pattern)}) IS {'' if is_wanted else 'NOT '}TRUE)")
     return call.name.start, call.end, f"({' AND '.join(tests) or 'TRUE'})"
@@ -115,11 +115,24 @@ def _parse(words: str) -> list[tuple[str, bool]]:
     return [(term, is_wanted) for term, is_wanted in found if term]
 
 
-def _pattern(term: str) -> str:
-    body = "".join(c if c.isalnum() and c.isascii() else f"\\x{{{ord(c):x}}}" for c in term)
-    before = rf"(?:\b{{start-half}}|{_UNSPACED})" if _is_in_words(term[0]) else ""
-    after = rf"(?:\b{{end-half}}|{_UNSPACED})" if _is_in_words(term[-1]) else ""
+def as_term(text: str) -> str:
+    """What to give `search` so that it finds exactly this run of text."""
+    if re.fullmatch(r'[^\s"-][^\s"]*', text):
+        return text
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+
+
+def whole_words(*pieces: str) -> str:
+    """A regular expression for these, in any case, with anything but blanks between them."""
+    first, last = pieces[0][:1], pieces[-1][-1:]
+    body = r"\S*".join(map(_escaped, filter(None, pieces)))
+    before = rf"(?:\b{{start-half}}|{_UNSPACED})" if first and _is_in_words(first) else ""
+    after = rf"(?:\b{{end-half}}|{_UNSPACED})" if last and _is_in_words(last) else ""
     return f"{before}(?i:{body}){after}"
+
+
+def _escaped(text: str) -> str:
+    return "".join(c if c.isalnum() and c.isascii() else f"\\x{{{ord(c):x}}}" for c in text)
 
 
 def _is_in_words(character: str) -> bool:

@@ -8,6 +8,7 @@ from querier.api.query import QueryBody
 from querier.explore.counts import Counts, CountsRequest
 from querier.explore.paging import Context, ContextRequest, PageRequest
 from querier.explore.patterns import Patterns, PatternsRequest
+from querier.explore.searchbox.translation import SearchRequest, Translation
 from querier.explore.tail import TailBody, TailEvent
 from querier.explore.top_values import TopValues, ValuesRequest
 from querier.explore.walking import Page
@@ -48,6 +49,13 @@ OPERATIONS = [
             ("values", "A column's most common values", ValuesRequest, TopValues),
             ("patterns", "Group messages into templates", PatternsRequest, Patterns),
         ]
+    ),
+    Operation(
+        f"POST {STREAM}/search",
+        "query",
+        "Turn a search into a filter",
+        {JSON: Translation},
+        {JSON: SearchRequest},
     ),
     Operation(
         f"POST {STREAM}/tail",
