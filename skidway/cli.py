@@ -8,7 +8,7 @@ from cyclopts import App
 
 from common.checkpoints import Checkpoint, carry_on
 from common.errors import CommandError, ServiceError, StartupError
-from skidway.commands import serve
+from skidway.commands import demo, serve
 
 
 def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_on) -> None:
@@ -18,6 +18,7 @@ def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_
         version=lambda: version("skidway"),
     )
     serve.register(app, checkpoint)
+    demo.register(app)
     try:
         app(arguments)
     except (CommandError, StartupError, ServiceError) as error:

@@ -1,0 +1,1 @@
+"""Lifelike logs of a small shop, with an incident to find."""
