@@ -1,25 +1,49 @@
 """The `skidway` command."""
 
+import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
+from typing import Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from common.checkpoints import Checkpoint, carry_on
 from common.errors import CommandError, ServiceError, StartupError
-from skidway.commands import demo, serve
+from skidway.commands import cluster, demo, query, serve, stream
+
+BROKEN_PIPE = 141  # As a shell reports it.
 
 
 def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_on) -> None:
     app = App(
         name="skidway",
-        help="A log database on object storage. Settings come from P_* environment variables.",
-        version=lambda: version("skidway"),
+        help="A log database on object storage.",
+        help_epilogue=(
+            "Servers read their settings from P_* variables. "
+            "Clients sign in with P_USERNAME and P_PASSWORD, or P_API_KEY."
+        ),
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=()),
     )
     serve.register(app, checkpoint)
-    demo.register(app)
+    for commands in (demo, query, stream, cluster):
+        commands.register(app)
+
+    @app.command
+    def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
+        """Print a completion script: source <(skidway completion bash)."""
+        print(app.generate_completion(shell=shell))
+
     try:
         app(arguments)
-    except (CommandError, StartupError, ServiceError) as error:
+    except BrokenPipeError:
+        os._exit(BROKEN_PIPE)  # An ordinary exit would try to flush the output again.
+    except (CommandError, StartupError, ServiceError, OSError) as error:
         sys.exit(f"skidway: {error}")
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("skidway")

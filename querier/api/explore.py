@@ -50,7 +50,7 @@ class ExploreApi:
     async def search(self, request: web.Request) -> web.Response:
         body = await read_json(request, SearchRequest)
         scope = await self.scope(request, "")
-        return json_response(await asyncio.to_thread(translate, scope, body.search))
+        return json_response(await asyncio.to_thread(translate, scope, body))
 
     def _route(
         self, name: str, shape: type[Body], answer: Callable[[Scope, Body], Awaitable[object]]

@@ -92,11 +92,12 @@ def _key_columns(scope: Scope, cursor: Cursor | None, then_by: list[str] | None)
     if cursor:
         _check(scope, cursor)
         return [scope.column(name, KEY_TYPES) for name in cursor.names]
-    names = _usual_order(scope) if then_by is None else then_by
+    names = usual_order(scope) if then_by is None else then_by
     return list(dict.fromkeys([scope.time, *(scope.column(name, KEY_TYPES) for name in names)]))
 
 
-def _usual_order(scope: Scope) -> list[str]:
+def usual_order(scope: Scope) -> list[str]:
+    """The columns that order rows of one time."""
     usable = {column.name for column in scope.head.schema if column.type in KEY_TYPES}
     times = [RECEIVED] if scope.head.config.time_partition else OWN_TIMES
     return [*[n for n in times if n in usable][:1], *[n for n in OFFSETS if n in usable][:1]]

@@ -10,6 +10,7 @@ import msgspec
 
 from common.clock import MINUTE, SECOND, Clock
 from common.errors import CommandError
+from skidway.client import streams
 from skidway.client.connection import call
 from skidway.demo.shop import Event, Records, Shop, Span
 
@@ -24,8 +25,7 @@ def fill(
     client: httpx.Client, clock: Clock, history: int, rate: float, seed: int, follow: bool
 ) -> Iterator[tuple[int, bool]]:
     """After each batch, yield the events sent so far, and whether the history is complete."""
-    listed = {stream["name"] for stream in call(client, "GET", "/logstream").json()}
-    if taken := [name for name in STREAMS if name in listed]:
+    if taken := sorted(set(STREAMS).intersection(streams.names(client))):
         raise CommandError(f"the demo's streams exist; run skidway stream delete {' '.join(taken)}")
     for name in (APP, ACCESS):
         call(client, "PUT", f"/logstream/{name}", headers={"X-P-Time-Partition": "timestamp"})

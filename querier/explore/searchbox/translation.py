@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Literal
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from common.catalog.schema import RESERVED, Column, Type
 from common.errors import Kind, ServiceError, excerpt
 from common.events.times import parse_written
 from querier.engine.search import as_term, whole_words
+from querier.explore.paging import usual_order
 from querier.explore.scope import Scope
 from querier.explore.searchbox.syntax import Joined, Node, Not, Term, parse
 from querier.query.quoting import literal, quoted
@@ -20,6 +22,7 @@ _LIKE_A_NAME = re.compile(r"[^\W\d][\w.]*")
 
 class SearchRequest(Struct, forbid_unknown_fields=True):
     search: str
+    order: Literal["newest", "oldest"] = "newest"
 
 
 class Translation(Struct):
@@ -29,12 +32,15 @@ class Translation(Struct):
     notes: list[str]  # Where the search may not mean what its author thinks.
 
 
-def translate(scope: Scope, search: str) -> Translation:
+def translate(scope: Scope, request: SearchRequest) -> Translation:
     translator = _Translator(scope)
-    tree = parse(search, translator.is_column)
+    tree = parse(request.search, translator.is_column)
     condition = translator.condition(tree, is_wanted=True) if tree else ""
     where = f" WHERE {condition}" if condition else ""
-    sql = f"SELECT * FROM {quoted(scope.head.name)}{where} ORDER BY {quoted(scope.time.name)} DESC"
+    direction = " DESC" if request.order == "newest" else ""
+    keys = dict.fromkeys([scope.time.name, *usual_order(scope)])
+    order = ", ".join(quoted(name) + direction for name in keys)
+    sql = f"SELECT * FROM {quoted(scope.head.name)}{where} ORDER BY {order}"
     highlights = list(dict.fromkeys(filter(None, translator.highlights)))
     return Translation(condition, sql, highlights, list(dict.fromkeys(translator.notes)))
 
