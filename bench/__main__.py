@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     bucket,
+    commands,
     compaction,
     contest,
     events,
@@ -45,6 +46,7 @@ def main() -> None:
         "formats": lambda: results.formats(lines),
         "exploring": lambda: results.exploring(lines),
         "tail": lambda: results.tail(lines),
+        "commands": lambda: commands.run(lines),
         "history": queries.five_minutes,
         "start": queries.start_up,
     }

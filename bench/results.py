@@ -34,11 +34,11 @@ TAIL_PAUSE_S = 0.07  # No multiple of it is the tail's own period.
 
 def formats(events: list[bytes]) -> Iterator[str]:
     with systems.standalone() as system:
-        _fill(system, events)
+        fill(system, events)
         small = [f"{EVERYTHING} ORDER BY p_timestamp DESC LIMIT {count}" for count in (1, 100)]
         system.warm_up(small)
         for name, count_rows in ROW_COUNTERS.items():
-            one, hundred = (_median_ms(partial(_export, system, name, sql), 30) for sql in small)
+            one, hundred = (median_ms(partial(_export, system, name, sql), 30) for sql in small)
             began = time.perf_counter()
             pieces = _export(system, name, EVERYTHING)
             seconds = time.perf_counter() - began
@@ -54,7 +54,7 @@ def formats(events: list[bytes]) -> Iterator[str]:
 
 def exploring(events: list[bytes]) -> Iterator[str]:
     with systems.standalone() as system:
-        _fill(system, events)
+        fill(system, events)
 
         def ask(route: str, **body: object) -> httpx.Response:
             path = f"/logstream/logs/{route}"
@@ -70,7 +70,7 @@ def exploring(events: list[bytes]) -> Iterator[str]:
             "top trace ids": partial(ask, "values", field="trace_id"),
             "patterns": partial(ask, "patterns"),
         }
-        times = [f"{title} {_median_ms(job, 3):.0f}" for title, job in asks.items()]
+        times = [f"{title} {median_ms(job, 3):.0f}" for title, job in asks.items()]
     yield f"Exploring {len(events):,} events, ms: {'; '.join(times)}"
 
 
@@ -94,7 +94,7 @@ def tail(events: list[bytes]) -> Iterator[str]:
         yield f"Tail's delay, {name}: median {median(delays):.0f} ms, longest {max(delays):.0f} ms"
 
 
-def _fill(system: systems.Skidway, events: list[bytes]) -> None:
+def fill(system: systems.Skidway, events: list[bytes]) -> None:
     load.send_batches(system, batches(events, 1000))
     system.flush()
 
@@ -113,7 +113,7 @@ def _send_probes(system: systems.Skidway, bodies: list[bytes]) -> None:
             time.sleep(TAIL_PAUSE_S)
 
 
-def _median_ms(job: Callable[[], object], repeats: int) -> float:
+def median_ms(job: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
         began = time.perf_counter()
