@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from subprocess import DEVNULL
 
 from bench import systems
 from bench.results import EVERYTHING, fill, median_ms
@@ -17,7 +18,7 @@ def run(events: list[bytes]) -> Iterator[str]:
 
         def skidway(*arguments: str) -> None:
             command = [sys.executable, "-m", "skidway", *arguments]
-            subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(command, env=environment, stdout=DEVNULL, stderr=DEVNULL, check=True)
 
         jobs = {
             "--help": partial(skidway, "--help"),
