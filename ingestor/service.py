@@ -21,6 +21,7 @@ from common.settings import Settings
 from common.store.impatient import ImpatientStore
 from common.tasks import Threads, attempt, repeat, running
 from ingestor.decoding.decoder import Decoder
+from ingestor.pipeline.admission import Admission
 from ingestor.pipeline.claims import Claims, fingerprint
 from ingestor.pipeline.epochs import Epochs
 from ingestor.pipeline.flusher import Flusher
@@ -52,7 +53,6 @@ class Ingestor:
         clock: Clock,
         checkpoint: Checkpoint,
     ) -> None:
-        self._settings = settings
         self._store = uploader.store
         self._heads = Heads(uploader.store)
         self._quick_heads = Heads(ImpatientStore(uploader.store))  # For requests that wait.
@@ -63,6 +63,7 @@ class Ingestor:
         self._reading = Threads("read", CONCURRENT_READS)
         self.staging = staging
         self.overflowed = Counter[str]()  # Events with keys in the overflow column, by stream.
+        self.throttled = Counter[tuple[str, str]]()  # Requests, by stream and by which budget.
         self.refusals = Refusals(self.open, self.write, clock)
         self.usage = Usage(staging.root / "usage.json")
         interval_s = BUCKET_ACK_INTERVAL_S if self._acks_from_bucket else settings.flush_interval
@@ -79,7 +80,8 @@ class Ingestor:
         state = EpochState.DIRECT if self._acks_from_bucket else EpochState.OPEN
         self.epochs = Epochs(staging, self._quick_heads, flusher, state, checkpoint)
         new_decoder = partial(Decoder, self._quick_heads, settings, self.overflowed, checkpoint)
-        self._shop = Workshop(self.epochs, new_decoder, self._admit, clock, checkpoint)
+        admission = Admission(settings, self.epochs, self.usage, self.throttled)
+        self._shop = Workshop(self.epochs, new_decoder, admission, clock, checkpoint)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -113,6 +115,15 @@ class Ingestor:
         """Store JSON events. Those that are refused are the caller's to keep."""
         outcome = await self._submit(stream, submission)
         return outcome if isinstance(outcome, Reply) else outcome.reply
+
+    async def check_rate(self, stream: StreamName) -> None:
+        """Refuse a request that is over its stream's rate, before work is spent on reading it."""
+        try:
+            if writer := self._writers.get(stream):
+                await writer.check_rate()
+        except ServiceError as error:
+            if error.kind is not Kind.NOT_FOUND:  # The request may found the stream anew.
+                raise
 
     async def open(self, stream: StreamName, config: StreamConfig | None, declared: Schema) -> Head:
         """The stream's head. Given a config, a stream that does not exist is founded with it."""
@@ -190,19 +201,6 @@ class Ingestor:
         if not create:  # Keep no writer for a name that is merely mistyped.
             await watch.current(create=False)
         return self._writers.setdefault(stream, StreamWriter(stream, watch, self._shop))
-
-    def _admit(self, epoch: EpochLog) -> None:
-        """Push back before logging rows that there is no room, or no hope of a commit, for."""
-        self.usage.observe(epoch.folder.stream, epoch.folder.incarnation)
-        if self._acks_from_bucket and epoch.fault:
-            raise ServiceError(Kind.UNAVAILABLE, str(epoch.fault))
-        if self.epochs.staged_bytes >= self._settings.staging_max_size:
-            for staged in self.epochs:
-                staged.hurry()
-            raise ServiceError(
-                Kind.UNAVAILABLE,
-                "staging is full (P_STAGING_MAX_SIZE) until rows reach the object store; retry",
-            )
 
     async def _confirm(self, logged: Logged) -> Outcome:
         if self._acks_from_bucket and logged.outcome.accepted:

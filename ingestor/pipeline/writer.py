@@ -6,6 +6,7 @@ decode and each fsync serves many. A request hears of success only after the fsy
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from common.errors import Kind, ServiceError
 from common.settings import MIB
 from common.tasks import Threads
 from ingestor.decoding.decoder import Decoded, Decoder, StreamReplaced
+from ingestor.pipeline.admission import Admission, Rate
 from ingestor.pipeline.budget import Budget
 from ingestor.pipeline.epochs import Epochs
 from ingestor.pipeline.grouping import Grouping
@@ -53,7 +55,7 @@ class Workshop:
 
     epochs: Epochs
     new_decoder: Callable[[], Decoder]
-    admit: Callable[[EpochLog], None]  # Raises if the epoch must take no rows now.
+    admission: Admission
     clock: Clock
     checkpoint: Checkpoint
     recent: RecentRows = field(default_factory=RecentRows)
@@ -70,6 +72,7 @@ class StreamWriter:
         self._waiting = Grouping[_Waiter](lambda waiter: len(waiter[0].body))
         self._task: asyncio.Task[None] | None = None
         self._current: tuple[EpochLog, Decoder] | None = None
+        self._rate = Rate(time.monotonic)
         self._received = 0
         self._disk_is_failing = False
 
@@ -77,6 +80,13 @@ class StreamWriter:
         if not self._current or self._current[0].retired:
             self.watch.distrust()  # Only a writer with an epoch is told of a delete.
         return await self.watch.current(create=create)
+
+    async def check_rate(self) -> None:
+        """Raise if a request would be refused anyway. The budget may have been raised since."""
+        if self._rate.is_spent:
+            head = await self.head(create=False)
+            if not self._rate.admits(head.budget, [0]):
+                raise self._shop.admission.over_rate(head, 1)
 
     def submit(self, submission: Submission) -> asyncio.Future[Logged]:
         done: asyncio.Future[Logged] = asyncio.get_running_loop().create_future()
@@ -102,7 +112,9 @@ class StreamWriter:
         # Never backwards, even if the clock is: the catalog bounds unflushed rows by this.
         self._received = max(self._received, self._shop.clock() // MILLISECOND * MILLISECOND)
         epoch, decoder = await self._join(head)
-        self._shop.admit(epoch)
+        self._shop.admission.check_room(head, epoch, len(group))
+        if not (group := self._within_rate(head, group)):
+            return
         parts = await self._decode(decoder, head, [submission for submission, _ in group])
         for decoded, frame in parts:
             if frame is None:
@@ -116,8 +128,15 @@ class StreamWriter:
             self._shop.checkpoint("log.synced")
             for decoded, frame in unlogged[:count]:
                 self._shop.recent.add(epoch.folder.epoch, frame)
+                self._rate.charge(frame.summary.extent.totals)
                 _answer(group, decoded, epoch, segment.id.sequence)
             del unlogged[:count]
+
+    def _within_rate(self, head: Head, group: list[_Waiter]) -> list[_Waiter]:
+        count = self._rate.admits(head.budget, [len(submission.body) for submission, _ in group])
+        if refused := group[count:]:
+            _fail(refused, self._shop.admission.over_rate(head, len(refused)))
+        return group[:count]
 
     async def _join(self, head: Head) -> tuple[EpochLog, Decoder]:
         if self._current:
@@ -133,11 +152,8 @@ class StreamWriter:
 
     async def _decode(self, decoder: Decoder, head: Head, group: list[Submission]) -> list[_Part]:
         size = min(sum(len(submission.body) for submission in group), DECODING_BYTES)
-        await self._shop.decoding_room.take(size)
-        try:
+        async with self._shop.decoding_room.holding(size):
             return await self._shop.decoding.run(self._encode, decoder, head, group)
-        finally:
-            self._shop.decoding_room.give(size)
 
     def _encode(self, decoder: Decoder, head: Head, group: list[Submission]) -> list[_Part]:
         parts: list[_Part] = []
