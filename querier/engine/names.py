@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, product, repeat
 from typing import NamedTuple
 
+import pyarrow as pa
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
@@ -27,12 +28,33 @@ class Found(NamedTuple):
     type: Type | None
 
 
+Columns = Mapping[str, list[Found]]  # Of each table, in order.
+
+
+def columns_of_stream(schema: Schema) -> list[Found]:
+    return [Found(column.name, column.type) for column in sorted(schema, key=lambda c: c.name)]
+
+
+def columns_of_view(schema: pa.Schema) -> list[Found]:
+    return [Found(field.name, _nearest_type(field.type)) for field in schema]
+
+
+def _nearest_type(kind: pa.DataType) -> Type | None:
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return Type.TEXT
+    if pa.types.is_list(kind):
+        return Type.TEXT_LIST if _nearest_type(kind.value_type) is Type.TEXT else Type.FLOAT_LIST
+    if pa.types.is_integer(kind):
+        return Type.INT
+    return Type.FLOAT if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else None
+
+
 class Names:
     """Expects a tree whose unquoted identifiers have been folded to lower case."""
 
-    def __init__(self, sql: str, scopes: list[Scope], schemas: Mapping[str, Schema]) -> None:
+    def __init__(self, sql: str, scopes: list[Scope], tables: Columns) -> None:
         self._sql = sql
-        self._schemas = schemas
+        self._tables = tables
         self._scopes = {id(scope.expression): scope for scope in scopes}
         self._outputs: dict[int, list[Found]] = {}
 
@@ -93,8 +115,7 @@ class Names:
                 if isinstance(source, Scope):
                     own = self._columns_of(source)
                 else:
-                    schema = sorted(self._schemas.get(node.name, ()), key=lambda c: c.name)
-                    own = [Found(column.name, column.type) for column in schema]
+                    own = self._tables.get(node.name, [])
                 columns += _renamed(own, node.alias_column_names)
         return columns
 

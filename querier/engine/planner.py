@@ -2,6 +2,9 @@
 
 The planner has only the streams that the server granted, so nothing else can show up in a plan or
 an error. Dashboards repeat their statements, so plans are remembered. They hold no data.
+
+A view is planned by itself, so no name in the query around it can change its meaning. DataFusion
+then puts that plan in its place, and optimises the whole.
 """
 
 from collections.abc import Iterator
@@ -13,9 +16,13 @@ from cachetools import LRUCache
 from datafusion import DataFrame, LogicalPlan, SessionConfig, SessionContext, SQLOptions
 from datafusion.catalog import SchemaProvider
 
+from common.errors import ServiceError
 from querier.engine import clock, scans
 from querier.engine.aggregation import Aggregation
+from querier.engine.errors import explain
 from querier.engine.functions import all_functions
+from querier.engine.names import columns_of_stream, columns_of_view
+from querier.engine.search import Terms
 from querier.engine.statement import Statement, check_length
 from querier.engine.tables import Layout, declare
 from querier.query.messages import Found, Grouping, Needs, Plan, Stream, TopRows
@@ -30,9 +37,13 @@ CONFIG = {
     "datafusion.execution.listing_table_factory_infer_partitions": "false",
 }
 
+_QUERY = ""
+_Statements = dict[str, Statement]  # Those of the views in order, and then the query's.
+
 
 class Prepared(NamedTuple):
     sql: str
+    views: dict[str, str]
     streams: dict[str, Stream]
     layouts: dict[str, Layout]
     needs: dict[str, Needs]
@@ -76,51 +87,68 @@ class Planner:
     def find_tables(self, text: str, now: int) -> Found:
         check_length(text)
         sql = clock.stopped(text, now)
-        self._no_tables.asked = []
-        with suppress(Exception):  # It fails for want of tables. Any other fault shows in `plan`.
+        self._no_tables.asked, is_unclear = [], False
+        try:
             read_only(self._parser, sql)
-        return Found(sql, sorted(set(self._no_tables.asked)), clock.is_read_by(text))
+        except Exception:  # It fails for want of tables. Any other fault shows in `plan`.
+            is_unclear = not self._no_tables.asked
+        return Found(sql, sorted(set(self._no_tables.asked)), clock.is_read_by(text), is_unclear)
 
     def recall(self, plan: Plan) -> Prepared:
         return self._plans.get(plan) or self.plan(plan)
 
     def plan(self, plan: Plan) -> Prepared:
-        sql, streams = plan.unpacked()
-        statement = Statement(sql)
+        streams, statements = plan.unpacked()[1], _statements(plan)
         everything = {
             name: {c.name: c.type for c in sorted(stream.schema, key=lambda column: column.name)}
             for name, stream in streams.items()
         }
         named = {
-            name: {c: kind for c, kind in layout.items() if statement.may_mean(c) or c == time}
+            name: {
+                column: kind
+                for column, kind in layout.items()
+                if column == time or any(each.may_mean(column) for each in statements.values())
+            }
             for (name, layout), (_, time) in zip(everything.items(), streams.values(), strict=True)
         }
         try:
-            prepared = self._prepare(statement, streams, named)
+            prepared = self._prepare(statements, streams, named)
         except Exception:
             if named == everything:
                 raise
-            prepared = self._prepare(Statement(sql), streams, everything)  # Its error names them.
+            prepared = self._prepare(
+                _statements(plan), streams, everything
+            )  # Its error names them.
         self._plans[plan] = prepared
         return prepared
 
     def _prepare(
-        self, statement: Statement, streams: dict[str, Stream], layouts: dict[str, Layout]
+        self, statements: _Statements, streams: dict[str, Stream], layouts: dict[str, Layout]
     ) -> Prepared:
-        sql, terms = statement.adapted_to({name: stream.schema for name, stream in streams.items()})
-        with self._empty_tables(layouts):
-            frame = read_only(self._context, sql)
+        columns = {name: columns_of_stream(stream.schema) for name, stream in streams.items()}
+        views: dict[str, str] = {}
+        terms: Terms = {}
+        with self._empty_tables(layouts, views):
+            for name, statement in statements.items():
+                with _blaming(name):
+                    sql, own_terms = statement.adapted_to(columns)
+                    frame = read_only(self._context, sql)
+                terms |= own_terms
+                if name != _QUERY:
+                    views[name], columns[name] = sql, columns_of_view(frame.schema())
+                    self._context.register_view(quoted(name), frame)
             plan = frame.optimized_logical_plan()
-            needs = scans.needs(plan, streams, terms, trust_filters=not statement.reads_clock)
+            reads_clock = any(each.reads_clock for each in statements.values())
+            needs = scans.needs(plan, streams, terms, trust_filters=not reads_clock)
             aggregation = None
             if needs is None:  # The scan that is out of sight could need anything.
                 needs = {name: Needs(frozenset(layout)) for name, layout in layouts.items()}
-            elif len(needs) == 1 and statement.is_repeatable:
+            elif len(needs) == 1 and all(each.is_repeatable for each in statements.values()):
                 ((name, found),) = needs.items()
                 time = streams[name].time_column
                 shape, aggregation = self._shape(frame, plan, name, layouts[name], time)
                 needs = {name: found._replace(shape=shape)}
-        return Prepared(sql, streams, layouts, needs, aggregation)
+        return Prepared(sql, views, streams, layouts, needs, aggregation)
 
     def _shape(
         self, frame: DataFrame, plan: LogicalPlan, name: str, layout: Layout, time: str
@@ -139,16 +167,35 @@ class Planner:
         return None, None
 
     @contextmanager
-    def _empty_tables(self, layouts: dict[str, Layout]) -> Iterator[None]:
+    def _empty_tables(self, layouts: dict[str, Layout], views: dict[str, str]) -> Iterator[None]:
+        """Whichever views there are by the end go too."""
         try:
             for name, layout in layouts.items():
                 declare(self._context, name, layout, [self._nowhere])
             yield
         finally:
-            for name in layouts:
+            for name in [*layouts, *views]:
                 self._context.deregister_table(quoted(name))
+
+
+def _statements(plan: Plan) -> _Statements:
+    sql, _, views = plan.unpacked()
+    below = {name: Statement(text, is_view=True) for name, text in views.items()}
+    return below | {_QUERY: Statement(sql)}
+
+
+@contextmanager
+def _blaming(view: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if view == _QUERY:
+            raise
+        failure = explain(error, [], is_running=False)
+        raise ServiceError(failure.kind, f"in view {view!r}: {failure.message}") from error
 
 
 def _weight(prepared: Prepared) -> int:
     columns = sum(len(stream.schema) for stream in prepared.streams.values())
-    return min(1024 + len(prepared.sql) + 32 * columns, REMEMBERED_CHARS)
+    chars = len(prepared.sql) + sum(map(len, prepared.views.values()))
+    return min(1024 + chars + 32 * columns, REMEMBERED_CHARS)

@@ -7,7 +7,7 @@ statement means.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import dropwhile
 
@@ -16,10 +16,10 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import Token, TokenType
 
-from common.catalog.schema import Schema, Type
+from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
 from querier.engine import clock, search
-from querier.engine.names import NUMBERS, Names
+from querier.engine.names import NUMBERS, Columns, Names
 from querier.engine.sql_text import Dialect, Edit, calls_any, edited
 from querier.query.quoting import quoted
 
@@ -40,7 +40,7 @@ _AS_DECIMAL = "coalesce(TRY_CAST({0} AS {1}), TRY_CAST(TRY_CAST({0} AS DOUBLE) A
 
 
 class Statement:
-    def __init__(self, sql: str) -> None:
+    def __init__(self, sql: str, *, is_view: bool = False) -> None:
         self.sql = sql
         # The query is planned twice, and the clock moves on in between.
         self.reads_clock = clock.is_read_by(sql)
@@ -53,22 +53,22 @@ class Statement:
                 tokens = list(dropwhile(lambda t: t.token_type not in _QUERY_STARTS, tokens))
             trees = Dialect().parser(error_level=ErrorLevel.IGNORE).parse(tokens, sql)
             self._tree = trees[0] if trees else None
-            if self._tree and _names_its_columns(self._tree, tokens):
+            if self._tree and _names_its_columns(self._tree, tokens, is_view):
                 self._words = {token.text.lower() for token in tokens}
 
     def may_mean(self, column: str) -> bool:
         """Planning takes time for each column, so a wide stream shows only those that count."""
         return self._words is None or column.lower() in self._words
 
-    def adapted_to(self, schemas: Mapping[str, Schema]) -> tuple[str, search.Terms]:
+    def adapted_to(self, tables: Columns) -> tuple[str, search.Terms]:
         sql = self.sql
         with suppress(Exception):  # The tree of a faulty statement has holes.
             # Of two edits of one column, the later includes the earlier.
-            edits = {end: (start, end, text) for start, end, text in self._edits(schemas)}
+            edits = {end: (start, end, text) for start, end, text in self._edits(tables)}
             sql = edited(sql, edits.values())
         return search.expand(sql)
 
-    def _edits(self, schemas: Mapping[str, Schema]) -> Iterator[Edit]:
+    def _edits(self, tables: Columns) -> Iterator[Edit]:
         if self._tree is None:
             return
         identifiers = list(self._tree.find_all(exp.Identifier))
@@ -78,7 +78,7 @@ class Statement:
         for number, subquery in enumerate(list(self._tree.find_all(exp.Subquery))):
             if isinstance(subquery.parent, exp.From | exp.Join) and not subquery.alias:
                 subquery.set("alias", exp.TableAlias(this=exp.to_identifier(f"#{number}")))
-        names = Names(self.sql, traverse_scope(self._tree), schemas)
+        names = Names(self.sql, traverse_scope(self._tree), tables)
         for identifier in identifiers:
             yield from _respell(identifier, names)
         for comparison in self._tree.find_all(*_COMPARISONS):
@@ -106,10 +106,13 @@ def _name_search_target(call: exp.Anonymous, names: Names) -> Edit:
     return start, end, search.call_over(texts)
 
 
-def _names_its_columns(tree: exp.Expr, tokens: list[Token]) -> bool:
+def _names_its_columns(tree: exp.Expr, tokens: list[Token], is_view: bool) -> bool:
     kinds = [token.token_type for token in tokens]
     texts = [token.text.lower() for token in tokens]
     stars = [n for n, kind in enumerate(kinds) if kind is TokenType.STAR]
+    is_plain = isinstance(tree, exp.Select) and not any(map(tree.args.get, ("group", "order")))
+    if is_view and is_plain and texts[:2] == ["select", "*"]:
+        del stars[0]  # It only passes columns on, and the view's reader says which count.
     return (
         isinstance(tree, exp.Query)
         and kinds.count(TokenType.FROM) <= kinds.count(TokenType.SELECT)

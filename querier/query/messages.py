@@ -40,6 +40,7 @@ class Found(NamedTuple):
     sql: str  # With the clock stopped, where it can be.
     tables: list[str]
     reads_clock: bool
+    is_unclear: bool  # It is at fault, so it may mean tables though none was found.
 
 
 class Stream(NamedTuple):
@@ -48,16 +49,19 @@ class Stream(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A statement and its streams, packed once. A worker knows its plan again by these bytes."""
+    """A statement, its streams and its views, packed once. A worker knows it again by these bytes.
+
+    Each view's SQL comes after that of the views that it reads.
+    """
 
     packed: bytes
 
     @classmethod
-    def of(cls, sql: str, streams: dict[str, Stream]) -> "Plan":
-        return cls(pickle.dumps((sql, streams)))
+    def of(cls, sql: str, streams: dict[str, Stream], views: dict[str, str]) -> "Plan":
+        return cls(pickle.dumps((sql, streams, views)))
 
-    def unpacked(self) -> tuple[str, dict[str, Stream]]:
-        return cast(tuple[str, dict[str, Stream]], pickle.loads(self.packed))
+    def unpacked(self) -> tuple[str, dict[str, Stream], dict[str, str]]:
+        return cast(tuple[str, dict[str, Stream], dict[str, str]], pickle.loads(self.packed))
 
 
 class TopRows(NamedTuple):

@@ -1,14 +1,17 @@
 """Dashboards repeat their statements, so what a worker made of each is remembered.
 
-It depends on the statement and the schemas alone, and holds no data.
+It depends on the statement, the schemas and the views' text alone, and holds no data. Each query
+looks those up afresh for its own caller, so a remembered plan neither leaks nor goes stale.
 """
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from common.clock import Clock
 from querier.query.messages import FindTables, Found, Needs, Plan, Stream
+from querier.query.resolution import Tables
 from querier.query.workers import Worker
 
 REMEMBERED = 256
@@ -17,6 +20,7 @@ MAX_REMEMBERED_CHARS = 16_384
 
 class Planned(NamedTuple):
     streams: dict[str, Stream]
+    views: dict[str, str]
     plan: Plan
     needs: dict[str, Needs]
 
@@ -24,19 +28,35 @@ class Planned(NamedTuple):
 class Plans:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._known: LRUCache[str, tuple[Found, Planned]] = LRUCache(REMEMBERED)
+        self._found: LRUCache[str, Found] = LRUCache(2 * REMEMBERED)  # Of views too.
+        self._planned: LRUCache[str, Planned] = LRUCache(REMEMBERED)
 
-    async def find_tables(self, worker: Worker, sql: str) -> Found:
-        known = self._known.get(sql)
-        found: Found = known[0] if known else await worker.ask(FindTables(sql, self._clock()))
-        return found
+    def finder(self, worker: Worker) -> Callable[[str], Awaitable[Found]]:
+        """For one statement and its views, to all of which it is the same time."""
+        now = self._clock()
 
-    async def plan(self, worker: Worker, found: Found, streams: dict[str, Stream]) -> Planned:
-        known = self._known.get(found.sql)
-        if known and known[1].streams == streams:
-            return known[1]
-        plan = Plan.of(found.sql, streams)
-        planned = Planned(streams, plan, await worker.ask(plan))
-        if not found.reads_clock and len(found.sql) <= MAX_REMEMBERED_CHARS:
-            self._known[found.sql] = found, planned
+        async def find_tables(sql: str) -> Found:
+            if known := self._found.get(sql):
+                return known
+            found: Found = await worker.ask(FindTables(sql, now))
+            if _is_worth_keeping(found):
+                self._found[sql] = found
+            return found
+
+        return find_tables
+
+    async def plan(self, worker: Worker, found: Found, tables: Tables) -> Planned:
+        streams, views = tables.streams, {name: view.sql for name, view in tables.views.items()}
+        known = self._planned.get(found.sql)
+        if known and known.streams == streams and known.views == views:
+            return known
+        plan = Plan.of(found.sql, streams, views)
+        planned = Planned(streams, views, plan, await worker.ask(plan))
+        if _is_worth_keeping(found, *tables.views.values()):
+            self._planned[found.sql] = planned
         return planned
+
+
+def _is_worth_keeping(*statements: Found) -> bool:
+    is_short = sum(len(found.sql) for found in statements) <= MAX_REMEMBERED_CHARS
+    return is_short and not any(found.reads_clock for found in statements)

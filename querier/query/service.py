@@ -5,9 +5,10 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
-from common.auth import Action, Caller
-from common.catalog.names import StreamName, is_stream_name
+from common.auth import Caller
+from common.catalog.names import StreamName
 from common.cluster.client import PATIENCE_S
 from common.errors import Kind, ServiceError
 from querier.catalog.reader import Catalog, Vanished
@@ -15,11 +16,15 @@ from querier.catalog.snapshot import MAX_ATTEMPTS, Snapshot, Snapshots
 from querier.hot.tier import HotTier
 from querier.hot.warming import Warmer
 from querier.query.execution import Execution, Means
-from querier.query.messages import Found, Places, Stream
+from querier.query.fairness import Evicted
+from querier.query.messages import Found, Places
 from querier.query.output import Output
 from querier.query.plans import Plans
+from querier.query.resolution import Resolution, Tables
+from querier.query.running import Running
 from querier.query.time_range import TimeRange
 from querier.query.workers import Worker, WorkerFailure, WorkerPool
+from querier.saved.views import Views
 
 ASK_AGAIN_S = 0.25
 
@@ -53,6 +58,8 @@ class Queries:
     pool: WorkerPool
     hot_tier: HotTier
     plans: Plans
+    views: Views
+    running: Running
 
     @property
     def catalog(self) -> Catalog:
@@ -60,35 +67,46 @@ class Queries:
 
     @asynccontextmanager
     async def answer(self, query: Query) -> AsyncIterator[Answer]:
-        async with self.pool.worker() as worker:
-            statement = await self.plans.find_tables(worker, query.sql)
-            attempts, deadline = 0, time.monotonic() + PATIENCE_S
+        """A query that loses its worker to another user waits for the next, unless rows are out."""
+        async with self.running.entry(query.caller, query.sql, query.span) as entry:
             while True:
-                found = [(name, await self._snapshot(name, query)) for name in statement.tables]
-                snapshots = {name: snapshot for name, snapshot in found if snapshot}
                 try:
-                    answer = await self._start(worker, query, statement, snapshots)
-                    break
-                except Vanished:
-                    attempts += 1
-                    if attempts == MAX_ATTEMPTS:
+                    async with self.pool.worker(query.caller) as worker:
+                        entry.state = "running"
+                        answer = await self._persevere(worker, query)
+                        entry.state = "sending"
+                        yield answer
+                    return
+                except Evicted:
+                    if entry.state == "sending":
                         raise
-                except ServiceError as error:  # An ingestor may be restarting, or just draining.
-                    is_final = (
-                        isinstance(error, WorkerFailure) or error.kind is not Kind.UNAVAILABLE
-                    )
-                    if is_final or time.monotonic() > deadline:
-                        raise
-                    await asyncio.sleep(ASK_AGAIN_S)
-            yield answer
+                    entry.state = "waiting"
+
+    async def _persevere(self, worker: Worker, query: Query) -> Answer:
+        find_tables = self.plans.finder(worker)
+        statement = await find_tables(query.sql)
+        take = partial(self.snapshots.take, span=query.span) if query.only_rows is None else None
+        attempts, deadline = 0, time.monotonic() + PATIENCE_S
+        while True:
+            resolution = Resolution(query.caller, self.catalog, self.views, take)
+            tables = await resolution.tables(statement, find_tables)
+            try:
+                return await self._start(worker, query, statement, tables)
+            except Vanished:
+                attempts += 1
+                if attempts == MAX_ATTEMPTS:
+                    raise
+            except ServiceError as error:  # An ingestor may be restarting, or just draining.
+                is_final = isinstance(error, WorkerFailure) or error.kind is not Kind.UNAVAILABLE
+                if is_final or time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(ASK_AGAIN_S)
 
     async def _start(
-        self, worker: Worker, query: Query, statement: Found, snapshots: dict[str, Snapshot]
+        self, worker: Worker, query: Query, statement: Found, tables: Tables
     ) -> Answer:
-        streams = {
-            n: Stream(s.head.schema, s.head.config.time_column) for n, s in snapshots.items()
-        }
-        _, plan, needs = await self.plans.plan(worker, statement, streams)
+        *_, plan, needs = await self.plans.plan(worker, statement, tables)
+        snapshots = tables.snapshots
         for name in needs:
             if snapshots[name].silent and not query.partial:
                 raise _silence(snapshots[name])
@@ -115,24 +133,6 @@ class Queries:
         if store.folder:
             return Places(store.direct_access(), str(store.folder), self.hot_tier.folder)
         return Places(await asyncio.to_thread(store.direct_access), None, self.hot_tier.folder)
-
-    async def _snapshot(self, table: str, query: Query) -> Snapshot | None:
-        """SQL folds an unquoted name to lower case, so failing that, any one spelling will do."""
-        if not is_stream_name(table):
-            return None
-        try:
-            if query.caller.may(Action.QUERY, table):
-                if query.only_rows is not None:
-                    head = await asyncio.to_thread(self.catalog.head, StreamName(table))
-                    return Snapshot(head, [], [], {})
-                return await self.snapshots.take(StreamName(table), query.span)
-        except ServiceError as error:
-            if error.kind is not Kind.NOT_FOUND:
-                raise
-        folders = await asyncio.to_thread(self.catalog.folders)
-        spellings = [name for name in folders if name.lower() == table != name]
-        found = [s for name in spellings if (s := await self._snapshot(name, query))]
-        return found[0] if len(found) == 1 else None
 
 
 def _silence(snapshot: Snapshot) -> ServiceError:

@@ -1,7 +1,7 @@
 """Queries run in worker processes, because only a process can be stopped for certain.
 
 A worker serves one query at a time. It goes back to the pool if its exchange came to an orderly
-end, and is killed otherwise: on a timeout, a hang-up, or too much memory.
+end, and is killed otherwise: on a timeout, a hang-up, a kill, an eviction, or too much memory.
 """
 
 import asyncio
@@ -20,8 +20,11 @@ from typing import Any
 
 import psutil
 
+from common.auth import SYSTEM, Caller
 from common.errors import Kind, ServiceError
 from common.settings import GIB, MIB
+from querier.ownership import owner_of
+from querier.query.fairness import Turns
 from querier.query.messages import LENGTH, Failure, Request, Started, pack
 
 MEMORY_CHECK_S = 0.025
@@ -50,6 +53,7 @@ class Worker:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self._cause_of_death = "the query crashed its worker; it may be too deeply nested"
         self._is_busy = False
+        self.is_sending = False
         arguments = map(str, [theirs.fileno(), memory_bytes, self.scratch])
         with theirs:
             self._process = subprocess.Popen(
@@ -72,7 +76,7 @@ class Worker:
         )
         self._streams[1].writelines(pack(message))
         reply = await self._receive()
-        self._is_busy = isinstance(reply, Started)
+        self._is_busy = self.is_sending = isinstance(reply, Started)
         return reply
 
     async def rows(self) -> AsyncIterator[bytes]:
@@ -149,7 +153,7 @@ class WorkerPool:
         memory_bytes = int(memory_gib * GIB) if memory_gib else _default_memory(size)
         self._start = partial(Worker, memory_bytes, in_background)
         self._keeps_one_warm = not in_background
-        self._slots = asyncio.Semaphore(size)
+        self._turns = Turns(size)
         self._idle: list[Worker] = []
 
     @asynccontextmanager
@@ -163,14 +167,18 @@ class WorkerPool:
             await asyncio.gather(*(worker.stop() for worker in self._idle))
 
     @asynccontextmanager
-    async def worker(self) -> AsyncIterator[Worker]:
-        async with self._slots:
+    async def worker(self, caller: Caller = SYSTEM) -> AsyncIterator[Worker]:
+        """The block ends with `Evicted` if the worker is owed to another user."""
+        async with self._turns.take(owner_of(caller)) as turn:
             while self._idle and not self._idle[-1].is_alive:
                 await self._idle.pop().stop()
             worker = self._idle.pop() if self._idle else self._start()
+            worker.is_sending = False
+            turn.is_sending = lambda: worker.is_sending
             try:
                 with worker.watched():
-                    yield worker
+                    async with turn.eviction.allowed():
+                        yield worker
             finally:
                 if worker.is_fit:
                     self._idle.append(worker)

@@ -1,0 +1,1 @@
+"""What users keep and share: saved queries, views and dashboards."""
