@@ -85,7 +85,7 @@ class DashboardsApi:
 
     async def add_tile(self, request: web.Request) -> web.Response:
         key, caller = request.match_info["id"], request[CALLER]
-        tile = parse(await read_plain(request, MAX_DOCUMENT_BYTES), Tile)
+        tile = await parse(await read_plain(request, MAX_DOCUMENT_BYTES), Tile)
         reads = await self._library.reads(caller, tile)
 
         def added(old: Saved) -> tuple[Reads, Fields]:
@@ -104,7 +104,7 @@ class DashboardsApi:
         return web.Response()
 
     async def _read(self, request: web.Request) -> tuple[Reads, Fields]:
-        parsed = parse(await read_plain(request, MAX_DOCUMENT_BYTES), Dashboard)
+        parsed = await parse(await read_plain(request, MAX_DOCUMENT_BYTES), Dashboard)
         known = parsed.known
         _check_distinct(known.tiles or [])
         fields = parsed.fields | {

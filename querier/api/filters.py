@@ -73,7 +73,7 @@ class FiltersApi:
         return web.Response()
 
     async def _read(self, request: web.Request) -> tuple[Reads, Fields]:
-        parsed = parse(await read_plain(request, MAX_DOCUMENT_BYTES), Filter)
+        parsed = await parse(await read_plain(request, MAX_DOCUMENT_BYTES), Filter)
         stream, query = parsed.known.stream_name, parsed.known.query
         statements = [sql for sql in parsed.statements if sql != query.filter_query]
         if query.filter_type == "sql":  # Here stream_name is only a client's guess at the SQL's.

@@ -18,6 +18,7 @@ from querier.query.messages import Found, Stream
 from querier.saved.sight import Sight
 from querier.saved.views import TABLE_FUNCTIONS, Definition, Views, in_order, view_key
 
+MAX_NAMES = 1000  # Each costs requests to the bucket.
 CONCURRENT_LOOK_UPS = 16  # For one statement. Each takes a thread that all requests share.
 
 Meaning = Snapshot | Definition | None
@@ -73,6 +74,8 @@ class Resolution:
         """All at once, so that the streams of a join are seen at about the same moment."""
         if len(names) == 1:  # As most are, and this needs no task.
             return {names[0]: await self._meaning(names[0])}
+        if len(names) > MAX_NAMES:
+            raise ServiceError(Kind.INVALID, f"name at most {MAX_NAMES} streams and views at once")
         turns = asyncio.Semaphore(CONCURRENT_LOOK_UPS)
 
         async def look_up(name: str) -> Meaning:
@@ -84,15 +87,19 @@ class Resolution:
             return {name: await task for name, task in tasks.items()}
         finally:
             for task in tasks.values():
-                _ = task.cancel() or task.cancelled() or task.exception()
+                task.cancel()
+            await asyncio.gather(*tasks.values(), return_exceptions=True)
 
     async def _meaning(self, name: str) -> Meaning:
         if not is_stream_name(name):
             return None
-        found = await self._stream(name) or await self._respelled(name) or await self._view(name)
-        if found is None and name not in TABLE_FUNCTIONS:
+        found = await self._stream(name) or await self._respelled(name)
+        if found or name in TABLE_FUNCTIONS:
+            return found
+        view = await self._view(name)
+        if view is None:
             self._caller.require(Action.QUERY, name)
-        return found
+        return view
 
     async def _stream(self, name: str) -> Snapshot | None:
         try:

@@ -3,6 +3,7 @@
 Values stay as they were written, so that no digit changes.
 """
 
+import asyncio
 import re
 import secrets
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ Title = Annotated[str, Meta(max_length=1000, pattern=r"\S")]
 PAGES = 8  # Registers for each kind. More make a change cheaper, and a listing dearer.
 MAX_DEPTH = 64  # Far below the depth at which a register could no longer be read back.
 
-_STREAM_KEY = re.compile(r"(stream|dataset|db)_?(name)?s?", re.IGNORECASE)
+_STREAM_KEY = re.compile(r"(stream|dataset)(_?name)?s?|db_?names?", re.IGNORECASE)
 _SQL_KEY = re.compile("sql|quer(y|ies)", re.IGNORECASE)
 _SELECT, _FROM = (re.compile(rf"\b{word}\b", re.IGNORECASE) for word in ("select", "from"))
 _ULID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -37,16 +38,21 @@ class Parsed(Generic[T]):
     statements: list[str]
 
 
-def parse(body: bytes, shape: type[T]) -> Parsed[T]:
+async def parse(body: bytes, shape: type[T]) -> Parsed[T]:
+    return await asyncio.to_thread(_parse, body, shape)
+
+
+def _parse(body: bytes, shape: type[T]) -> Parsed[T]:
     """Clients lay out tiles as they please, so what they name is told by keys, at any depth."""
     try:
-        known, fields = (msgspec.json.decode(body, type=kind) for kind in (shape, Fields))
-        texts = list(dict.fromkeys(_texts(msgspec.json.decode(body), "", 0)))
+        known = msgspec.json.decode(body, type=shape)
+        fields = msgspec.json.decode(body, type=Fields)
+        found = dict.fromkeys(_mentions(msgspec.json.decode(body), False, False, 0))
     except (ValueError, RecursionError) as error:
         raise ServiceError(Kind.INVALID, f"bad request body: {error}") from error
-    names = {text for key, text in texts if _STREAM_KEY.fullmatch(key)}
-    statements = [text for key, text in texts if _SQL_KEY.search(key) and _may_be_sql(text)]
-    return Parsed(known, fields, names, statements)  # type: ignore[arg-type]
+    names = {text for kind, text in found if kind == "name"}
+    statements = [text for kind, text in found if kind == "sql"]
+    return Parsed(known, fields, names, statements)
 
 
 def raw(value: object) -> Raw:
@@ -59,17 +65,21 @@ def new_id(now: int) -> str:
     return "".join(_ULID_DIGITS[number >> shift & 31] for shift in range(125, -1, -5))
 
 
-def _texts(value: Any, key: str, depth: int) -> Iterator[tuple[str, str]]:
+def _mentions(value: Any, is_name: bool, is_sql: bool, depth: int) -> Iterator[tuple[str, str]]:
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
     if isinstance(value, str):
-        yield key, value
+        if is_name:
+            yield "name", value
+        if is_sql and _may_be_sql(value):
+            yield "sql", value
     elif isinstance(value, list):
         for item in value:
-            yield from _texts(item, key, depth + 1)
+            yield from _mentions(item, is_name, is_sql, depth + 1)
     elif isinstance(value, dict):
-        for inner, item in value.items():
-            yield from _texts(item, inner, depth + 1)
+        for key, item in value.items():
+            holds_sql = is_sql or bool(_SQL_KEY.search(key))
+            yield from _mentions(item, bool(_STREAM_KEY.fullmatch(key)), holds_sql, depth + 1)
 
 
 def _may_be_sql(text: str) -> bool:

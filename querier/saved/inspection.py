@@ -18,8 +18,6 @@ from querier.saved.shelf import Reads
 from querier.saved.sight import Sight
 from querier.saved.views import TABLE_FUNCTIONS, view_key
 
-MAX_NAMES = 1000  # Each costs a request to the bucket.
-
 
 @dataclass(frozen=True, slots=True)
 class Inspector:
@@ -51,8 +49,6 @@ class Inspector:
 
     async def _resolved(self, caller: Caller, tables: Iterable[str]) -> Reads:
         names = sorted(filter(is_stream_name, tables))
-        if len(names) > MAX_NAMES:
-            raise ServiceError(Kind.INVALID, f"one object may name up to {MAX_NAMES} streams")
         streams, views = set[str](), set[str]()
         for name, meaning in (await self._names(caller).meanings(names)).items():
             if isinstance(meaning, Snapshot):

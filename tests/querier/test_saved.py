@@ -127,6 +127,7 @@ def test_bad_input_names_its_field_and_changes_nothing(api, kind, body, phrase):
         ("filters", saved_query("n = 1", "filter", "pay"), False),
         ("dashboards", board(stream="app", query="level:error from web"), True),
         ("dashboards", board(source={"dbName": ["app", "pay"]}), False),
+        ("dashboards", board(queries=[{"text": "FROM pay"}]), False),
         ("dashboards", board(chartQuery="-- cards\nselect * from cards"), False),
     ],
 )

@@ -156,6 +156,11 @@ def test_no_cycles_no_holes_and_no_endless_nesting(api):
     refused(api.query("SELECT sum(n) FROM d16"), 400, "in view 'd2'")
 
 
+def test_a_statement_of_endless_names_is_refused(api):
+    tables = ", ".join(f"t{number}" for number in range(1001))
+    refused(api.query(f"SELECT 1 FROM {tables}"), 400, "at most 1000")
+
+
 def test_a_stream_takes_its_name_from_a_view(api):
     assert api.column(f"SELECT n FROM {view(api, 'later', 'SELECT 1 AS n')}") == [1]
     api.ingest("later", {"n": 2})
