@@ -16,6 +16,7 @@ from bench import (
     queries,
     results,
     shapes,
+    sharing,
     workloads,
 )
 
@@ -48,6 +49,9 @@ def main() -> None:
         "tail": lambda: results.tail(lines),
         "commands": lambda: commands.run(lines),
         "history": queries.five_minutes,
+        "saved": sharing.saved_objects,
+        "views": lambda: sharing.views(lines[: len(lines) // 10]),
+        "neighbours": lambda: sharing.neighbours(lines[:1000]),
         "start": queries.start_up,
     }
     if unknown := set(options.parts) - parts.keys():

@@ -81,6 +81,15 @@ class IngestorMetrics(Collector):
             rejected.add_metric([stream, str(is_kept).lower()], records)
         yield rejected
 
+        throttled = CounterMetricFamily(
+            "skidway_throttled_requests",
+            "Requests that got 503 for want of budget",
+            labels=["stream", "budget"],
+        )
+        for labels, requests in self._ingestor.throttled.items():
+            throttled.add_metric(labels, requests)
+        yield throttled
+
         yield GaugeMetricFamily(
             "skidway_damaged_segments",
             "Log segments that were set aside because rows in them could not be read",

@@ -22,14 +22,19 @@ from ingestor.api.routes import ingest_routes
 from ingestor.metrics import IngestorMetrics
 from ingestor.service import Ingestor
 from ingestor.wal.staging import Staging
+from querier.api.budgets import BudgetsApi
 from querier.api.cluster import ClusterApi
+from querier.api.dashboards import DashboardsApi
 from querier.api.explore import ExploreApi
+from querier.api.filters import FiltersApi
 from querier.api.home import HomeApi
 from querier.api.openapi import OpenApi, greeting_routes
 from querier.api.query import QueryApi
 from querier.api.rejected import RejectedApi
+from querier.api.running import RunningApi
 from querier.api.streams import StreamsApi, misdirected_ingest_routes
 from querier.api.tail import TailApi
+from querier.api.views import ViewsApi
 from querier.catalog.folding import Folder
 from querier.catalog.reader import Catalog
 from querier.catalog.rewriting import Rewriter
@@ -46,10 +51,13 @@ from querier.index.lookup import WordLookup
 from querier.metrics import QuerierMetrics
 from querier.query.execution import Means
 from querier.query.plans import Plans
+from querier.query.running import Running
 from querier.query.service import Queries
 from querier.query.slices import new_memory
 from querier.query.unflushed import Unflushed
 from querier.query.workers import WorkerPool
+from querier.saved.inspection import Inspector
+from querier.saved.views import open_views
 from querier.streams.admin import StreamAdmin
 from querier.streams.rejected import AnyIngestor, RejectedRecords
 
@@ -99,7 +107,9 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     warmer = Warmer(hot_tier, catalog.store, background)
     lookup = WordLookup(catalog.store, hot_tier)
     means = Means(catalog, lookup, Unflushed(peers), new_memory(), settings.query_summaries)
-    queries = Queries(means, snapshots, warmer, pool, hot_tier, Plans(clock))
+    views, under_way = open_views(catalog.store), Running(shared.uploader.writer, clock)
+    queries = Queries(means, snapshots, warmer, pool, hot_tier, Plans(clock), views, under_way)
+    inspector = Inspector(queries, settings.sql_timeout)
     rewriter = Rewriter(folder, clock, grace=int(settings.sql_timeout * GRACE_FACTOR * SECOND))
     compactor = Compactor(rewriter, shared.uploader, background, hot_tier)
     schedule = Schedule(compactor, hot_tier, shared.coordinator, settings.compact_interval)
@@ -111,6 +121,11 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         *QueryApi(queries, settings, shared.registry, clock).routes(),
         *explore.routes(),
         *TailApi(explore, peers, shared.stopping).routes(),
+        *RunningApi(under_way, shared.membership, shared.client).routes(),
+        *FiltersApi(inspector, clock).routes(),
+        *ViewsApi(inspector, clock).routes(),
+        *DashboardsApi(inspector, clock).routes(),
+        *BudgetsApi(catalog, admin).routes(),
         *HomeApi(catalog).routes(),
         *OpenApi().routes(),
         *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),

@@ -15,6 +15,7 @@ from enum import Enum
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from common.catalog.budget import StreamBudget
 from common.catalog.files import Totals
 from common.catalog.layout import head_key, is_ours
 from common.catalog.names import StreamName, no_such_stream
@@ -74,6 +75,7 @@ class Head(Register, frozen=True):
     # A rewrite of files commits only in the generation that it began in.
     generation: int = 0
     deleted: bool = False
+    budget: StreamBudget = field(default_factory=StreamBudget)
 
     @property
     def open_writers(self) -> set[str]:

@@ -4,7 +4,6 @@ Memory is taken from three budgets, always in this order, so that requests canno
 for the body as it was sent, for the body once inflated, and for the rows made from it.
 """
 
-import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -70,9 +69,12 @@ class Intake:
         self.limit = limit_bytes
         self.clock = clock
         self.budget_bytes = max(IN_FLIGHT_BYTES, 2 * limit_bytes)
-        self.sent, self.inflated, self.rows = (Budget(self.budget_bytes) for _ in range(3))
+        reserve, refusals = max(IN_FLIGHT_BYTES // 4, limit_bytes), ingestor.throttled
+        self.sent, self.inflated, self.rows = (
+            Budget(self.budget_bytes, reserve=reserve, refusals=refusals) for _ in range(3)
+        )
         self.uploads = 0
-        self.turns = asyncio.Semaphore(CONCURRENT_TRANSLATIONS)
+        self.turns = Budget(CONCURRENT_TRANSLATIONS, None, reserve=1)
         self.threads = Threads("translate", CONCURRENT_TRANSLATIONS)
 
 
@@ -119,23 +121,23 @@ class Upload:
                 await self._keep(self._stream, self._submission(self.body), [whole])
         finally:
             self._intake.uploads -= 1
-            self._intake.sent.give(self._sent)
-            self._intake.inflated.give(self._inflated)
-            self._intake.rows.give(self._rows)
+            self._intake.sent.give(self._sent, self._stream)
+            self._intake.inflated.give(self._inflated, self._stream)
+            self._intake.rows.give(self._rows, self._stream)
 
     async def read(self, inflater: bodies.Inflater | None) -> bytes:
         intake, limit = self._intake, self._intake.limit
         # A body of unknown size is charged the most that it could be, until it is known.
         most = min(self._request.content_length or limit, limit)
-        await intake.sent.take(most)
+        await intake.sent.take(most, self._stream)
         self._sent = most
         self.body = await bodies.read_body(self._request, limit)
-        self._sent = intake.sent.shrink(most, len(self.body))
+        self._sent = intake.sent.shrink(most, len(self.body), self._stream)
         if inflater:
-            await intake.inflated.take(limit)
+            await intake.inflated.take(limit, self._stream)
             self._inflated = limit
             self.body = await bodies.inflate(inflater, self.body, limit)
-            self._inflated = intake.inflated.shrink(limit, len(self.body))
+            self._inflated = intake.inflated.shrink(limit, len(self.body), self._stream)
         return self.body
 
     async def ingest(self) -> Reply:
@@ -145,17 +147,20 @@ class Upload:
 
     async def translate(self, decode: Callable[[], T], size_of: Callable[[T], int]) -> T:
         intake, work = self._intake, max(len(self.body), self._rows)
-        intake.rows.give(self._rows)  # To wait for more while holding some could deadlock.
+        # To wait for more while holding some could deadlock.
+        intake.rows.give(self._rows, self._stream)
         self._rows = 0
-        async with intake.turns:  # Held until the rows have room, so that none pile up unbudgeted.
+        # Held until the rows have room, so that none pile up unbudgeted.
+        async with intake.turns.holding(1, self._stream):
             decoded = await self._run(decode, work)
             size = min(size_of(decoded), intake.budget_bytes)
-            await intake.rows.take(size)
+            await intake.rows.take(size, self._stream)
             self._rows = size
         return decoded
 
     async def deliver(self, decode: Callable[[], Batch]) -> Stored:
         """Translate and store a request that has one stream."""
+        await self._intake.ingestor.check_rate(self._stream)
         return await self.store(self._stream, await self.translate(decode, attrgetter("size")))
 
     async def deliver_by_column(self, reader: GroupReader | None, body: bytes) -> Stored | None:

@@ -80,7 +80,7 @@ class Session:
             self._context.register_udf(function)
         self.planner = Planner(scratch)
         self._tables = Tables(self._context)
-        self._prepared = Prepared("", {}, {}, {}, None)
+        self._prepared = Prepared("", {}, {}, {}, {}, None)
 
     def accumulate(self, request: Accumulate) -> Accumulated:
         self._prepared = self.planner.recall(request.plan)
@@ -151,15 +151,17 @@ class Session:
         return chain(first, batches)
 
     def _whole(self, request: Run) -> DataFrame:
-        layouts = self._prepared.layouts
+        layouts, views = self._prepared.layouts, self._prepared.views
         try:
             for name, layout in layouts.items():
                 source = request.sources.get(name)
                 rows = self._rows(name, source) if source else self._tables.empty(layout)
                 self._context.register_view(quoted(name), rows)
+            for name, sql in views.items():
+                self._context.register_view(quoted(name), read_only(self._context, sql))
             return read_only(self._context, self._prepared.sql)
         finally:
-            for name in layouts:
+            for name in [*layouts, *views]:
                 self._context.deregister_table(quoted(name))
 
     def _merged(self, request: Run) -> DataFrame:

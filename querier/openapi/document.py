@@ -6,7 +6,16 @@ from typing import Any
 
 import msgspec
 
-from querier.openapi import cluster, ingesting, protocols, reading, rejected, streams
+from querier.openapi import (
+    budgets,
+    cluster,
+    ingesting,
+    protocols,
+    reading,
+    rejected,
+    saved,
+    streams,
+)
 from querier.openapi.operation import TEXT, Content, Operation
 
 GROUPS = {
@@ -14,6 +23,8 @@ GROUPS = {
     "Protocols": protocols.OPERATIONS,
     "Refused records": rejected.OPERATIONS,
     "Reading": reading.OPERATIONS,
+    "Saved objects": saved.OPERATIONS,
+    "Budgets and running queries": budgets.OPERATIONS,
     "Streams": streams.OPERATIONS,
     "Cluster": cluster.OPERATIONS,
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from common.catalog.budget import StreamBudget
 from common.catalog.head import HEAD_TRUST_S, Head, new_head
 from common.catalog.names import StreamName
 from common.catalog.schema import Schema, StreamConfig
@@ -41,6 +42,11 @@ class StreamAdmin:
         head = await asyncio.to_thread(
             self.catalog.heads.amend, name, lambda head: replace(head, config=change(head))
         )
+        await self._tell_writers(head)
+
+    async def set_budget(self, name: StreamName, budget: StreamBudget) -> None:
+        amend = self.catalog.heads.amend
+        head = await asyncio.to_thread(amend, name, lambda head: replace(head, budget=budget))
         await self._tell_writers(head)
 
     async def delete(self, name: StreamName) -> None:
