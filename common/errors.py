@@ -1,5 +1,7 @@
 """The few ways in which a request or a start-up can fail."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 
 
@@ -30,6 +32,17 @@ class StartupError(Exception):
 
 class CommandError(Exception):
     """Why a client sub-command failed, in one line."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the import of something that is not installed by default."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ServiceError(
+            Kind.INVALID, f"{error}; install Skidway with its extra: pip install '.[{extra}]'"
+        ) from error
 
 
 def excerpt(text: str, length: int = 80) -> str:

@@ -8,8 +8,9 @@ from skidway.commands.options import DEFAULT_URL, Url
 
 
 def register(app: App) -> None:
-    cluster = App(name="cluster", help="See the nodes, or give up on one.", group="Managing")
+    cluster = App(name="cluster", help="See the nodes, and take one out.", group="Managing")
     cluster.command(status)
+    cluster.command(drain)
     cluster.command(forget)
     app.command(cluster)
 
@@ -39,6 +40,15 @@ def status(*, url: Url = DEFAULT_URL) -> int:
         )
     show(rows)
     return int(not all(node["reachable"] for node in nodes))
+
+
+def drain(*, url: Url = DEFAULT_URL) -> None:
+    """Wait until the ingestor at --url can stop without leaving rows on its disk."""
+    from skidway.client import draining
+    from skidway.client.connection import connect
+
+    with connect(url) as client:
+        draining.drain(client)
 
 
 def forget(node: str, /, *, url: Url = DEFAULT_URL) -> None:

@@ -1,0 +1,1 @@
+"""The Kubernetes operator: one SkidwayTenant is one isolated Skidway."""
