@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run cluster test lint bench lock
+.PHONY: run cluster test lint chaos bench lock
 
 run: .venv/has-server
 	$(BIN)/skidway local-store
@@ -18,6 +18,9 @@ lint: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+chaos: .venv/has-test
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench: .venv/has-bench
 	$(BIN)/python -m bench $(ARGS)
