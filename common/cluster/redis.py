@@ -8,13 +8,16 @@ from contextlib import contextmanager, suppress
 from typing import cast
 
 from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 from common.cluster.coordination import CoordinatorDown
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_S = 2
+# A call is tried twice, because a node that was paused finds its first try timed out.
+TIMEOUT_S = 1.5
 REST_AFTER_FAILURE_S = 1  # Calls fail at once for this long, so an outage does not slow ingest.
 
 # The empty string stands for "no value".
@@ -31,7 +34,11 @@ return held
 class RedisCoordinator:
     def __init__(self, url: str, deployment: str) -> None:
         pool = BlockingConnectionPool.from_url(
-            url, timeout=TIMEOUT_S, socket_timeout=TIMEOUT_S, socket_connect_timeout=TIMEOUT_S
+            url,
+            timeout=2 * TIMEOUT_S,
+            socket_timeout=TIMEOUT_S,
+            socket_connect_timeout=TIMEOUT_S,
+            retry=Retry(NoBackoff(), 1),
         )
         self._redis = Redis.from_pool(pool)
         self._prefix = f"skidway:{deployment}:"  # Several deployments may share one Redis.

@@ -109,7 +109,7 @@ class Claims:
         expected = None
         while True:
             held = await self._coordinator.swap(_claim_key(batch), expected, token, self._window_s)
-            if held == expected:
+            if held in (expected, token):  # The swap may have been sent twice.
                 return None
             expected = None
             if held is None:

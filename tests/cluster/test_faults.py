@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -222,3 +224,22 @@ def test_with_the_bucket_frozen_only_new_columns_and_streams_are_refused(start_c
     os.kill(cluster.minio.pid, signal.SIGCONT)
     eventually(lambda: api.post("app", {"n": 3, "new": 1}).status_code == 200)
     assert numbers(cluster.api) == [1, 2, 3]
+
+
+def test_an_ingestor_that_was_paused_does_not_take_redis_to_be_down(start_cluster):
+    cluster = start_cluster()
+    redis, paused = cluster.redis.pid, cluster.ingestors[0].pid
+    cluster.direct[0].ingest("app", {"n": 0}, {"Idempotency-Key": "other"})
+    cluster.direct[1].ingest("app", {"n": 1}, {"Idempotency-Key": "same"})
+    with ThreadPoolExecutor(1) as sender:
+        os.kill(redis, signal.SIGSTOP)
+        retry = sender.submit(
+            cluster.direct[0].ingest, "app", {"n": 1}, {"Idempotency-Key": "same"}
+        )
+        time.sleep(0.3)  # Its question to Redis is now on the way.
+        os.kill(paused, signal.SIGSTOP)
+        os.kill(redis, signal.SIGCONT)
+        time.sleep(3)
+        os.kill(paused, signal.SIGCONT)
+        assert retry.result() == 1
+    assert cluster.api.count("app") == 2
