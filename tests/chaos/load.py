@@ -18,7 +18,7 @@ SEND_TIMEOUT_S = 2.5  # Shorter than some faults, so a retry can overtake its fi
 LOST_REPLIES = 0.1  # The share of 200s that a sender pretends not to have got.
 RECENT = 150
 
-TALLIES = "SELECT batch, count(*), count(DISTINCT row), min(value), max(value) FROM {} WHERE {} GROUP BY 1"
+TALLY = "count(*), count(DISTINCT row), min(value), max(value)"
 
 
 class Load:
@@ -64,7 +64,8 @@ class Load:
 
     def tally(self, url, stream, condition, numbers, is_final=False):
         """Returns the answer, if there was one."""
-        sql, asked = TALLIES.format(stream, condition), time.monotonic()
+        sql = f"SELECT batch, {TALLY} FROM {stream} WHERE {condition} GROUP BY 1"
+        asked = time.monotonic()
         if (rows := self._query(url, sql)) is None:
             return None
         tallies = {number: Tally(*rest) for number, *rest in (row.values() for row in rows)}
