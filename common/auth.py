@@ -1,11 +1,10 @@
 """Who is calling, and what they may do."""
 
 import hashlib
-import hmac
-from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol
 
 from common.errors import Kind, ServiceError, excerpt
 
@@ -37,11 +36,15 @@ class Action(Enum):
     MANAGE_CLUSTER = auto()
     CALL_AS_NODE = auto()
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every request pays for it.
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    name: str
+    name: str  # For people to read. It may pass to another caller once this one is deleted.
     grants: Mapping[Action, frozenset[str]]  # The streams on which each action is allowed.
+    id: str = ""  # For ownership. It is never used again.
+    method: str = "native"
 
     def may(self, action: Action, stream: str | None = None) -> bool:
         """On that stream or, given none, on some stream."""
@@ -58,9 +61,10 @@ class Caller:
 EVERY_STREAM = frozenset({"*"})
 
 # The server itself, in work that no request stands behind.
-SYSTEM = Caller("", dict.fromkeys(Action, EVERY_STREAM))
+SYSTEM = Caller("", dict.fromkeys(Action, EVERY_STREAM), "system")
 
-NODE_ACTIONS = frozenset({Action.CALL_AS_NODE, Action.READ_ABOUT, Action.READ_METRICS})
+_NODE_ACTIONS = Action.CALL_AS_NODE, Action.READ_ABOUT, Action.READ_METRICS
+NODE = Caller("node", dict.fromkeys(_NODE_ACTIONS, EVERY_STREAM), "node", "node")
 
 
 def node_authorization(username: str, password: str, deployment: str) -> str:
@@ -70,31 +74,11 @@ def node_authorization(username: str, password: str, deployment: str) -> str:
     return f"Node {token.hex()}"
 
 
-class Authenticator:
-    def __init__(self, username: str, password: str, node_header: str) -> None:
-        self._root_secret = f"{username}:{password}".encode()
-        self._node_secret = node_header.encode()
-        self._root = Caller(
-            username, dict.fromkeys(set(Action) - {Action.CALL_AS_NODE}, EVERY_STREAM)
-        )
-        self._node = Caller("node", dict.fromkeys(NODE_ACTIONS, EVERY_STREAM))
+class Authenticator(Protocol):
+    """For work that is done on a caller's behalf, later. Neither call blocks."""
 
     def named(self, name: str) -> Caller | None:
-        """The caller of that name, with the rights that they have now."""
-        return self._root if name == self._root.name else None
+        """Whoever has that name now, with the rights that they have now."""
 
-    def identify(self, authorization: str) -> Caller:
-        scheme, _, credentials = authorization.partition(" ")
-        try:
-            if scheme.lower() == "basic":
-                name, _, password = b64decode(credentials).partition(b":")
-                if hmac.compare_digest(name.strip() + b":" + password.strip(), self._root_secret):
-                    return self._root
-            elif hmac.compare_digest(authorization.encode(), self._node_secret):
-                return self._node
-        except ValueError:
-            pass  # Malformed credentials are wrong credentials.
-        raise ServiceError(
-            Kind.UNAUTHENTICATED,
-            "missing or wrong credentials; send a user name and password with Basic authentication",
-        )
+    def with_id(self, caller_id: str) -> Caller | None:
+        """That very caller, with the rights that they have now, unless they have been deleted."""

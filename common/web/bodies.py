@@ -4,7 +4,7 @@ import asyncio
 import io
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar, overload
 
 import msgspec
 from aiohttp import web
@@ -87,7 +87,11 @@ async def read_plain(request: web.Request, limit: int) -> bytes:
     return await inflate(inflater, body, limit) if inflater else body
 
 
-async def read_json(request: web.Request, shape: type[T]) -> T:
+@overload
+async def read_json(request: web.Request, shape: type[T]) -> T: ...
+@overload
+async def read_json(request: web.Request, shape: object) -> Any: ...  # For a union.
+async def read_json(request: web.Request, shape: Any) -> Any:
     body = await read_plain(request, MAX_DOCUMENT_BYTES)
     try:
         return msgspec.json.decode(body, type=shape)

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from common.auth import Action, Authenticator
+from common.auth import Action
 from common.errors import Kind, ServiceError, StartupError
 from common.settings import Settings
-from common.web.routes import CALLER, Handler, Route
+from common.web.guard import Guard
+from common.web.routes import Handler, Route
+from common.web.site import is_from_script
 
 STATUS = {
     Kind.INVALID: 400,
@@ -24,26 +26,22 @@ STATUS = {
     Kind.FAILED: 500,
     Kind.UNAVAILABLE: 503,  # The one status that every shipper retries.
 }
-HEADERS = {
-    Kind.UNAUTHENTICATED: {"WWW-Authenticate": 'Basic realm="Skidway", charset="UTF-8"'},
-    Kind.UNAVAILABLE: {"Retry-After": "2"},
-}
+HEADERS = {Kind.UNAVAILABLE: {"Retry-After": "2"}}
+CHALLENGE = 'Basic realm="Skidway", charset="UTF-8"'
 
 # With the final flush, this fits in the 30 seconds that orchestrators allow by default.
 REQUEST_DRAIN_S = 8
 
 
 class HttpServer:
-    def __init__(
-        self, routes: Iterable[Route], authenticator: Authenticator, settings: Settings
-    ) -> None:
-        self._authenticator = authenticator
+    def __init__(self, routes: Iterable[Route], guard: Guard, settings: Settings) -> None:
+        self._guard = guard
         self._settings = settings
         self._in_flight = 0
         self._stopping = False
         app = web.Application()
         for route in routes:
-            app.router.add_route(route.method, route.path, self._guard(route))
+            app.router.add_route(route.method, route.path, self._guarded(route))
         # aiohttp would inflate bodies on the event loop, and accept a truncated one.
         self._runner = web.AppRunner(
             app, access_log=None, auto_decompress=False, read_bufsize=2**20, shutdown_timeout=0.5
@@ -82,18 +80,22 @@ class HttpServer:
             ) from error
         return context
 
-    def _guard(self, route: Route) -> Handler:
+    def _guarded(self, route: Route) -> Handler:
+        guard, action, is_public = self._guard, route.requires, route.requires is Action.PUBLIC
+
         async def guarded(request: web.Request) -> web.StreamResponse:
             self._in_flight += 1
             try:
                 if self._stopping:
                     raise ServiceError(Kind.UNAVAILABLE, "this node is shutting down")
-                if route.requires is not Action.PUBLIC:
-                    self._authorize(request, route)
+                if not is_public and not guard.admit_proven(request, action):
+                    await guard.admit(request, action, route.credentials)
                 return await route.handler(request)
             except ServiceError as error:
                 # Its frames may hold the body in a cycle, which the collector is slow to find.
                 response = _render(error.with_traceback(None))
+                if error.kind is Kind.UNAUTHENTICATED and not is_from_script(request):
+                    response.headers["WWW-Authenticate"] = CHALLENGE
                 if route.reword:
                     route.reword(request, response)
                 return response
@@ -101,13 +103,6 @@ class HttpServer:
                 self._in_flight -= 1
 
         return guarded
-
-    def _authorize(self, request: web.Request, route: Route) -> None:
-        given = request.headers.get("Authorization", "")
-        if not given and route.credentials:
-            given = route.credentials(request)
-        caller = request[CALLER] = self._authenticator.identify(given)
-        caller.require(route.requires, request.match_info.get("stream"))
 
 
 def _render(error: ServiceError) -> web.Response:

@@ -13,12 +13,12 @@ from operator import attrgetter
 import msgspec
 from aiohttp import web
 
-from common.auth import Action
-from common.catalog.names import StreamName, writable_stream_name
+from common.auth import Action, Caller
+from common.catalog.names import PREJECTED, StreamName, writable_stream_name
 from common.errors import Kind, ServiceError
 from common.events.splitter import MAX_REFUSED_RECORDS
 from common.web import bodies
-from common.web.routes import Route
+from common.web.routes import CALLER, Route
 from ingestor.api.intake import Intake, Source, Stored, Upload
 from ingestor.protocols import bulk
 from ingestor.protocols.batch import Batch, encode
@@ -54,6 +54,9 @@ _ERROR_TYPES = {
     503: "es_rejected_execution_exception",
 }
 
+# For an item, 429 is the one status that every sender retries.
+_UNKEPT = {Kind.UNAVAILABLE: 429, Kind.FORBIDDEN: 403}
+
 _Failure = tuple[int, str]  # A status and a reason.
 
 
@@ -81,14 +84,15 @@ class ElasticsearchApi:
         started, index = time.monotonic(), request.match_info.get("index")
         named = request.headers.get("X-P-Stream")
         stream = None if named is None else writable_stream_name(named)
-        home = stream or _stream_for_whole_body(index)
-        async with Upload(self._intake, request, ELASTICSEARCH, home) as upload:
+        caller, agent = request[CALLER], request.headers.get("User-Agent", "")
+        async with Upload(self._intake, request, ELASTICSEARCH, stream or PREJECTED) as upload:
             body = await upload.read(bodies.inflater_for(request))
+            upload.keep_under = stream or _stream_for_whole_body(caller, index, body)
             decode = partial(bulk.decode, body, self._intake.limit, index, stream)
             items = await upload.translate(decode, attrgetter("size"))
             if not items.verbs:
                 raise ServiceError(Kind.INVALID, "the body is empty; send actions and documents")
-            failures = await _store(upload, items, request.headers.get("User-Agent", ""))
+            failures = await _store(upload, items, caller, agent.startswith("Fluent-Bit"))
 
         replies = list(map(_CREATED.__getitem__, items.verbs))
         for position, (status, reason) in failures.items():
@@ -100,11 +104,20 @@ class ElasticsearchApi:
         return web.Response(body=b"%b%b]}" % (opening, b",".join(replies)), headers=_HEADERS)
 
 
-async def _store(upload: Upload, items: bulk.Bulk, agent: str) -> dict[int, _Failure]:
-    """Store every stream's documents, and return the items that failed, by position."""
+async def _store(
+    upload: Upload, items: bulk.Bulk, caller: Caller, resends_all: bool
+) -> dict[int, _Failure]:
+    """Store every stream's documents, and return the items that failed, by position.
+
+    At any failure but 409, Fluent Bit `resends_all` of its chunk, good rows included.
+    """
+    if resends_all:
+        for stream in items.batches:
+            caller.require(Action.INGEST, stream)
 
     async def outcome(stream: StreamName, part: Batch, name: str) -> Stored | ServiceError:
         try:
+            caller.require(Action.INGEST, stream)
             return await upload.store(stream, part, name)
         except ServiceError as error:
             return ServiceError(error.kind, str(error))  # Without the frames that hold the body.
@@ -122,24 +135,23 @@ async def _store(upload: Upload, items: bulk.Bulk, agent: str) -> dict[int, _Fai
     failures: dict[int, _Failure] = {}
     for (stream, part, name), stored in zip(parts, outcomes, strict=True):
         if isinstance(stored, ServiceError):
-            if stored.kind is Kind.UNAVAILABLE:
-                # For an item, 429 is the one status that every sender retries.
+            if status := _UNKEPT.get(stored.kind):
                 positions = [*part.positions, *(each.position or 0 for each in part.refused)]
-                failures |= dict.fromkeys(positions, (429, str(stored)))
+                failures |= dict.fromkeys(positions, (status, str(stored)))
                 continue
             stored = await upload.refuse(stream, part, name, str(stored))
-        # At any failure but 409, Fluent Bit sends the whole chunk again, good rows and all.
-        status = 409 if stored.is_kept and agent.startswith("Fluent-Bit") else 400
+        status = 409 if stored.is_kept and resends_all else 400
         failures |= {each.position or 0: (status, each.reason) for each in stored.refused}
     return failures
 
 
-def _stream_for_whole_body(index: str | None) -> StreamName:
-    """The stream under which a body that cannot be read at all is kept."""
+def _stream_for_whole_body(caller: Caller, index: str | None, body: bytes) -> StreamName:
+    """Where a body that cannot be read is kept. It may hold the documents of any streams."""
     try:
-        return bulk.stream_for(index) if index else bulk.DEFAULT_STREAM
+        stream = bulk.stream_for(index) if index else bulk.DEFAULT_STREAM
     except ServiceError:
-        return bulk.DEFAULT_STREAM
+        return PREJECTED
+    return stream if caller.may(Action.INGEST, stream) and b'"_index"' not in body else PREJECTED
 
 
 async def _root(request: web.Request) -> web.Response:

@@ -47,12 +47,13 @@ def headers(request: web.Request) -> CIMultiDict[str]:
 
 
 def credentials(request: web.Request) -> str:
-    """The access key is user:password. Parseable's users give an Authorization attribute."""
+    """The access key is an API key, or user:password. Parseable's users give an attribute."""
     if ":" in (key := request.headers.get(ACCESS_KEY, "")):
         return "Basic " + b64encode(key.encode(errors="surrogateescape")).decode()
+    given = key if " " in key or not key else f"ApiKey {key}"
     with suppress(ServiceError):
-        return headers(request).get("Authorization", key)
-    return key
+        return headers(request).get("Authorization", given)
+    return given
 
 
 async def deliver(

@@ -13,13 +13,15 @@ from typing import Self, TypeVar
 from aiohttp import web
 from msgspec.structs import replace
 
-from common.catalog.names import StreamName
+from common.auth import Action
+from common.catalog.names import PREJECTED, StreamName
 from common.catalog.schema import Column, StreamConfig, Type
 from common.clock import Clock
 from common.errors import Kind, ServiceError
 from common.settings import MIB
 from common.tasks import Threads
 from common.web import bodies
+from common.web.routes import CALLER
 from ingestor.api.labels import read_labels
 from ingestor.pipeline.budget import Budget
 from ingestor.protocols.batch import Batch
@@ -38,6 +40,8 @@ INLINE_BYTES = 16_384  # Handing less than this to a thread costs more than the 
 # event. That pays for a large request, or when many are there to share it.
 COLUMNAR_BYTES = 65_536
 COLUMNAR_UPLOADS = 24
+
+_INGEST = Action.INGEST  # To look up an enum's member takes as long as to check it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +85,8 @@ class Intake:
 class Upload:
     """One request. It holds its share of the budgets until its block ends.
 
-    If it fails as invalid after its body has arrived, that body is kept in `prejected`.
+    If it fails as invalid after its body has arrived, that body is kept in `prejected`. A request
+    whose body names the streams comes with PREJECTED as its own, and must check each of them.
     """
 
     def __init__(
@@ -94,6 +99,8 @@ class Upload:
         headers: Mapping[str, str] | None = None,
         may_create: bool = True,
     ) -> None:
+        if stream != PREJECTED:
+            request[CALLER].require(_INGEST, stream)
         self._intake = intake
         self._request = request
         self._source = source
@@ -105,6 +112,7 @@ class Upload:
         self._may_create = may_create
         self.key = headers.get("Idempotency-Key")
         self.body = b""
+        self.keep_under = stream  # Whoever may read this stream may read a body that is refused.
         self.identity: bytes | None = None  # What the key stands for, if not the whole body.
 
     async def __aenter__(self) -> Self:
@@ -118,7 +126,7 @@ class Upload:
             if isinstance(error, ServiceError) and error.kind is Kind.INVALID and self.body.strip():
                 event = self.body if self._is_replayable else None
                 whole = Refused(None, str(error), self.body, event)
-                await self._keep(self._stream, self._submission(self.body), [whole])
+                await self._keep(self.keep_under, self._submission(self.body), [whole])
         finally:
             self._intake.uploads -= 1
             self._intake.sent.give(self._sent, self._stream)

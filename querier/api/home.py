@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from common.auth import Action
-from common.web.routes import Route, json_response
+from common.web.routes import CALLER, Route, json_response
 from querier.catalog.reader import Catalog
 
 
@@ -26,5 +26,6 @@ class HomeApi:
                 "ingestion": bool(head.days or head.epochs),
             }
             for head in await asyncio.to_thread(self.catalog.streams)
+            if request[CALLER].may(Action.LIST_STREAMS, head.name)
         ]
         return json_response({"datasets": datasets})

@@ -6,10 +6,10 @@ import msgspec
 from aiohttp import web
 
 from common.auth import Action
-from common.catalog.names import stream_name, writable_stream_name
+from common.catalog.names import PREJECTED, stream_name, writable_stream_name
 from common.errors import Kind, ServiceError
 from common.web.bodies import read_json
-from common.web.routes import Route, json_response
+from common.web.routes import CALLER, Route, json_response
 from querier.streams.rejected import PAGE_RECORDS, RejectedRecords
 
 PATH = "/api/v1/logstream/{stream}/rejected"
@@ -46,12 +46,14 @@ class RejectedApi:
             listing = msgspec.convert(dict(request.query), _Listing, strict=False)
         except ValueError as error:
             raise ServiceError(Kind.INVALID, f"bad query string: {error}") from error
+        _check_deleted(request, listing.deleted)
         page = await self._records.newest(stream, listing.cursor, listing.limit, listing.deleted)
         return json_response({"records": page.records, "cursor": page.next})
 
     async def replay(self, request: web.Request) -> web.Response:
         stream = writable_stream_name(request.match_info["stream"])
         chosen = await read_json(request, _Selection) if request.body_exists else _Selection()
+        _check_deleted(request, chosen.deleted)
         cursor, tried = chosen.cursor, 0
         reasons: dict[str, str] = {}
         for _ in range(PAGES_PER_REPLAY):
@@ -62,3 +64,9 @@ class RejectedApi:
         shown = [{"id": key, "reason": why} for key, why in list(reasons.items())[:MAX_REASONS]]
         counts = {"replayed": tried - len(reasons), "refused": len(reasons)}
         return json_response(counts | {"reasons": shown, "cursor": cursor})
+
+
+def _check_deleted(request: web.Request, with_deleted: bool) -> None:
+    """A right to this stream is no right to an earlier one that had its name."""
+    if with_deleted:
+        request[CALLER].require(Action.QUERY, PREJECTED)

@@ -9,6 +9,7 @@ from aiohttp import web
 from common.auth import Action
 from common.errors import Kind, ServiceError
 from common.web.bodies import read_json
+from common.web.guard import Guard
 from common.web.routes import Route
 from querier.api.explore import ExploreApi
 from querier.api.results import LAST_WORDS_S
@@ -23,7 +24,10 @@ HEADERS = {"Content-Type": Format.NDJSON.value, "X-Accel-Buffering": "no"}
 
 
 class TailApi:
-    def __init__(self, explore: ExploreApi, peers: Peers, stopping: asyncio.Event) -> None:
+    def __init__(
+        self, explore: ExploreApi, peers: Peers, stopping: asyncio.Event, guard: Guard
+    ) -> None:
+        self._guard = guard
         self._explore = explore
         self._peers = peers
         self._stopping = stopping
@@ -58,13 +62,23 @@ class TailApi:
             async with turn:
                 await response.write(msgspec.json.encode(event) + b"\n")
 
-        running = asyncio.create_task(tail.run(send))
+        async def check_right() -> None:
+            (await self._guard.identify(request)).require(Action.QUERY, tail.scope.head.name)
+
+        async def send_if_allowed(event: TailEvent) -> None:
+            await check_right()
+            await send(event)
+
+        running = asyncio.create_task(tail.run(send_if_allowed))
+        cause = "this node is shutting down"
         try:
             while request.transport and not running.done() and not self._stopping.is_set():
                 await asyncio.wait([running], timeout=POLL_S)
+                await check_right()
+        except ServiceError as error:
+            cause = str(error)
         finally:
             running.cancel()
-        cause = "this node is shutting down"
         try:
             with suppress(asyncio.CancelledError):
                 await running

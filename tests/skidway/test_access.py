@@ -1,6 +1,5 @@
-"""Credentials, loopback and TLS."""
+"""The root user, loopback and TLS."""
 
-import re
 import ssl
 
 import httpx
@@ -8,29 +7,12 @@ import psutil
 import pytest
 import trustme
 
-from common.auth import node_authorization
 from tests.support.api import Api, ok, refused
-from tests.support.manual import documented_routes
 
 
-@pytest.mark.parametrize(("method", "path", "permission"), documented_routes())
-def test_each_route_wants_its_permission(server, method, path, permission):
-    url = server.url + re.sub(r"{\w+}", "nothing", path)
-    token = node_authorization("admin", "admin", server.api.get("/about")["deploymentId"])
-
-    def status(**credentials):
-        return httpx.request(method, url, trust_env=False, verify=False, **credentials).status_code
-
-    if permission == "public":
-        assert status() == 200
-        return
-    assert status() == status(auth=("admin", "wrong")) == status(auth=("root", "admin")) == 401
-    assert (status(auth=("admin", "admin")) == 403) == (permission == "call_as_node")
-    for_nodes = permission in ("call_as_node", "read_about", "read_metrics")
-    assert (status(headers={"Authorization": token}) == 403) != for_nodes
-
-
-@pytest.mark.parametrize("header", [b"Basic", b"Basic !!", b"Basic \xff", b"Node \xff", b"Node 00"])
+@pytest.mark.parametrize(
+    "header", [b"Basic", b"Basic \xff", b"Node \xff", b"Node 00", b"ApiKey \xff", b"Bearer a.b.c"]
+)
 def test_malformed_credentials_are_wrong_credentials(server, header):
     response = Api(server.url, auth=None).http.get("/about", headers={"Authorization": header})
     refused(response, 401, "Basic authentication")

@@ -1,0 +1,1 @@
+"""Changes to users, roles and keys, and signing in through a browser."""
