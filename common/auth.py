@@ -32,6 +32,7 @@ class Action(Enum):
     USE_SAVED = auto()  # filters, views and dashboards
     MANAGE_QUERIES = auto()  # of other callers
     READ_SELF = auto()
+    EDIT_PROFILE = auto()
     MANAGE_ACCESS = auto()
     MANAGE_CLUSTER = auto()
     CALL_AS_NODE = auto()

@@ -19,7 +19,7 @@ class Privilege(msgspec.Struct, frozen=True):
 
 _READING = {Action.QUERY, Action.LIST_STREAMS, Action.DESCRIBE_STREAM}
 _WRITING = {Action.INGEST, Action.SET_RETENTION, Action.REPLAY_REJECTED}
-_OWN_WORK = {Action.READ_ABOUT, Action.READ_ALERTS, Action.USE_SAVED}
+_OWN_WORK = {Action.READ_ABOUT, Action.READ_ALERTS, Action.USE_SAVED, Action.EDIT_PROFILE}
 _EDITING = {
     Action.CREATE_STREAM,
     Action.DELETE_STREAM,

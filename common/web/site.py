@@ -4,6 +4,7 @@ A browser adds its cookies, and any Basic credentials that it has cached, to req
 site makes. Only the browser can write the headers that give such a request away.
 """
 
+import re
 from urllib.parse import quote
 
 from aiohttp import web
@@ -15,6 +16,7 @@ from common.errors import Kind, ServiceError, excerpt
 SESSION_COOKIE = "session"
 MAX_REDIRECT_CHARS = 2500  # It has to fit in a cookie.
 
+_HOST = re.compile(r"[\w.:\[\]-]+", re.ASCII)
 _URL_SIGNS = "/?#[]@!$&'()*+,;=:%"
 
 
@@ -23,8 +25,12 @@ class Site:
         self._public_origin = str(URL(str(public_uri)).origin()) if public_uri else None
 
     def origin(self, request: web.Request) -> str:
+        if self._public_origin:
+            return self._public_origin
+        if not _HOST.fullmatch(request.host):
+            raise ServiceError(Kind.INVALID, f"Host {excerpt(request.host)} is not host[:port]")
         is_tls = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
-        return self._public_origin or f"{'https' if is_tls else 'http'}://{request.host}"
+        return f"{'https' if is_tls else 'http'}://{request.host}"
 
     def refuse_other_sites(self, request: web.Request) -> None:
         """Over plain HTTP, a browser sends no Sec-Fetch-Site, but still names the Origin."""

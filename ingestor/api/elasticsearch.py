@@ -14,7 +14,7 @@ import msgspec
 from aiohttp import web
 
 from common.auth import Action, Caller
-from common.catalog.names import PREJECTED, StreamName, writable_stream_name
+from common.catalog.names import StreamName, writable_stream_name
 from common.errors import Kind, ServiceError
 from common.events.splitter import MAX_REFUSED_RECORDS
 from common.web import bodies
@@ -85,9 +85,11 @@ class ElasticsearchApi:
         named = request.headers.get("X-P-Stream")
         stream = None if named is None else writable_stream_name(named)
         caller, agent = request[CALLER], request.headers.get("User-Agent", "")
-        async with Upload(self._intake, request, ELASTICSEARCH, stream or PREJECTED) as upload:
+        home, is_mixed = stream or _stream_for_whole_body(index), stream is None
+        async with Upload(self._intake, request, ELASTICSEARCH, home, is_mixed=is_mixed) as upload:
             body = await upload.read(bodies.inflater_for(request))
-            upload.keep_under = stream or _stream_for_whole_body(caller, index, body)
+            if caller.may(Action.INGEST, home) and b'"_index"' not in body:
+                upload.keep_under = home
             decode = partial(bulk.decode, body, self._intake.limit, index, stream)
             items = await upload.translate(decode, attrgetter("size"))
             if not items.verbs:
@@ -145,13 +147,12 @@ async def _store(
     return failures
 
 
-def _stream_for_whole_body(caller: Caller, index: str | None, body: bytes) -> StreamName:
-    """Where a body that cannot be read is kept. It may hold the documents of any streams."""
+def _stream_for_whole_body(index: str | None) -> StreamName:
+    """The stream of the actions that name none."""
     try:
-        stream = bulk.stream_for(index) if index else bulk.DEFAULT_STREAM
+        return bulk.stream_for(index) if index else bulk.DEFAULT_STREAM
     except ServiceError:
-        return PREJECTED
-    return stream if caller.may(Action.INGEST, stream) and b'"_index"' not in body else PREJECTED
+        return bulk.DEFAULT_STREAM
 
 
 async def _root(request: web.Request) -> web.Response:

@@ -85,8 +85,8 @@ class Intake:
 class Upload:
     """One request. It holds its share of the budgets until its block ends.
 
-    If it fails as invalid after its body has arrived, that body is kept in `prejected`. A request
-    whose body names the streams comes with PREJECTED as its own, and must check each of them.
+    If it fails as invalid after its body has arrived, that body is kept in `prejected`. The caller
+    must be allowed its stream. If the body `is_mixed`, its protocol checks each stream instead.
     """
 
     def __init__(
@@ -98,8 +98,9 @@ class Upload:
         *,
         headers: Mapping[str, str] | None = None,
         may_create: bool = True,
+        is_mixed: bool = False,
     ) -> None:
-        if stream != PREJECTED:
+        if not is_mixed:
             request[CALLER].require(_INGEST, stream)
         self._intake = intake
         self._request = request
@@ -112,7 +113,8 @@ class Upload:
         self._may_create = may_create
         self.key = headers.get("Idempotency-Key")
         self.body = b""
-        self.keep_under = stream  # Whoever may read this stream may read a body that is refused.
+        # A body that is refused whole is shown to the readers of this stream.
+        self.keep_under = PREJECTED if is_mixed else stream
         self.identity: bytes | None = None  # What the key stands for, if not the whole body.
 
     async def __aenter__(self) -> Self:

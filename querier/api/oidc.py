@@ -4,6 +4,7 @@ A login's secrets wait in a cookie that is named after its `state`. So only the 
 a login can finish it, on any node, and nothing is stored for logins that are never finished.
 """
 
+import re
 import secrets
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from contextlib import suppress
@@ -25,6 +26,9 @@ PATH = "/api/v1/o"
 NOT_CONFIGURED = "/oidc-not-configured"
 LOGIN_COOKIE = "login-"
 LOGIN_LIFETIME_S = 600
+MAX_LOGIN_COOKIE_CHARS = 4000  # Together. Servers and proxies refuse a header of 8 KB.
+
+_LOGIN_NAME = re.compile(LOGIN_COOKIE + "[0-9a-f]{32}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,10 @@ class OidcApi:
         response = _redirect(url, HTTPStatus.TEMPORARY_REDIRECT)
         kept = f"{verifier}.{urlsafe_b64encode(back_to.encode()).decode().rstrip('=')}"
         site.set_cookie(request, response, LOGIN_COOKIE + state, kept, LOGIN_LIFETIME_S)
+        others = {n: text for n, text in request.cookies.items() if _LOGIN_NAME.fullmatch(n)}
+        if len(kept) + sum(len(n + text) for n, text in others.items()) > MAX_LOGIN_COOKIE_CHARS:
+            for name in others:
+                site.set_cookie(request, response, name, "", 0)
         return response
 
     async def finish(self, request: web.Request) -> web.Response:

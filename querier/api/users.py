@@ -52,7 +52,7 @@ class UsersApi:
             admin_route("PATCH", f"{ONE}/role/remove", partial(self.assign, edits.without_roles)),
             Route("GET", f"{ONE}/role", self.roles, requires=Action.READ_SELF),
             Route("GET", "/api/v1/users/{user}", self.describe, requires=Action.READ_SELF),
-            Route("PATCH", ONE, self.edit_profile, requires=Action.READ_SELF),
+            Route("PATCH", ONE, self.edit_profile, requires=Action.EDIT_PROFILE),
         ]
 
     async def list_names(self, request: web.Request) -> web.Response:

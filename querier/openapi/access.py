@@ -20,7 +20,7 @@ OPERATIONS = [
     Operation(
         f"POST {_USER}", _ADMIN, "Make a user and its password", TEXT, _NAMES, is_body_optional=True
     ),
-    Operation(f"PATCH {_USER}", "read_self", "Edit a profile", _DONE, {JSON: shapes.Profile}),
+    Operation(f"PATCH {_USER}", "edit_profile", "Edit a profile", _DONE, {JSON: shapes.Profile}),
     Operation(f"DELETE {_USER}", _ADMIN, "Delete a user", _DONE),
     Operation(f"POST {_USER}/generate-new-password", _ADMIN, "Replace a password", TEXT),
     Operation(f"GET {_USER}/role", "read_self", "A user's roles", {JSON: shapes.HeldRoles}),

@@ -106,6 +106,10 @@ def test_a_page_gets_no_password_dialog(server, headers, is_challenged):
     assert ("WWW-Authenticate" in response.headers) == is_challenged
 
 
+def test_a_host_that_is_no_name(server):
+    refused(with_headers(server.url, {"Host": b"\xff/x"}).http.get("/o/logout"), 400, "Host")
+
+
 def test_parseables_login_and_logout(server, api):
     user, browser = new_user(api), with_headers(server.url)
     assert browser.get("/o/providers") == {"oidc": False}

@@ -92,6 +92,12 @@ def test_only_the_browser_that_began_a_login_can_finish_it(server, provider, sub
     assert first.http.get(back[0]).status_code == 301
 
 
+def test_abandoned_logins_do_not_pile_up_in_the_browser(server):
+    browser = with_headers(server.url)
+    for _ in range(10):
+        assert browser.http.get("/o/login", params={"redirect": "/" + "a" * 2000}).is_redirect
+
+
 def test_a_withdrawn_group_is_withdrawn_from_an_open_session(server, provider, subject, role):
     api, own = server.api, new_role(server.api, privilege("ingestor", "app"))
     provider.set_groups(subject, role)

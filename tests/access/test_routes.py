@@ -35,7 +35,7 @@ def server(tmp_path_factory):
 def call(server, api, route, stream="mine", user="nobody"):
     method, path, permission = route
     values = {"stream": stream, "index": stream, "kind": "_ilm", "rest": ""}
-    values["user"] = user if permission == "read_self" else "nobody"
+    values["user"] = user if permission in ("read_self", "edit_profile") else "nobody"
     path = re.sub(r"{(\w+)}", lambda found: values.get(found[1], "nothing"), path)
     with api.http.stream(method, server.url + path, headers={"X-P-Stream": stream}) as response:
         return response.status_code  # Without the body, as a tail has no end.
