@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import (
+    access,
     bucket,
     commands,
     compaction,
@@ -48,6 +49,8 @@ def main() -> None:
         "exploring": lambda: results.exploring(lines),
         "tail": lambda: results.tail(lines),
         "commands": lambda: commands.run(lines),
+        "credentials": lambda: access.cost(lines),
+        "revocation": access.spread,
         "history": queries.five_minutes,
         "saved": sharing.saved_objects,
         "views": lambda: sharing.views(lines[: len(lines) // 10]),

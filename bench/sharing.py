@@ -131,12 +131,12 @@ async def _pile() -> list[str]:
     async def endless() -> None:
         while True:
             with suppress(Evicted):
-                async with pool.worker(Caller("hog", {})) as worker:
+                async with pool.worker(Caller("hog", {}, "hog")) as worker:
                     await worker.ask(Call(partial(sum, range(10**15))))
 
     async def quick(user: str) -> float:
         began = time.perf_counter()
-        async with pool.worker(Caller(user, {})) as worker:
+        async with pool.worker(Caller(user, {}, user)) as worker:
             await worker.ask(FindTables("SELECT 1", 0))
         return (time.perf_counter() - began) * 1000
 

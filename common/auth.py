@@ -44,7 +44,7 @@ class Action(Enum):
 class Caller:
     name: str  # For people to read. It may pass to another caller once this one is deleted.
     grants: Mapping[Action, frozenset[str]]  # The streams on which each action is allowed.
-    id: str = ""  # For ownership. It is never used again.
+    id: str  # For ownership. It is never used again.
     method: str = "native"
 
     def may(self, action: Action, stream: str | None = None) -> bool:
@@ -76,10 +76,7 @@ def node_authorization(username: str, password: str, deployment: str) -> str:
 
 
 class Authenticator(Protocol):
-    """For work that is done on a caller's behalf, later. Neither call blocks."""
-
-    def named(self, name: str) -> Caller | None:
-        """Whoever has that name now, with the rights that they have now."""
+    """For work that is done on a caller's behalf, later. It does not block."""
 
     def with_id(self, caller_id: str) -> Caller | None:
         """That very caller, with the rights that they have now, unless they have been deleted."""

@@ -65,6 +65,7 @@ class Settings(Environment):
     addr: Annotated[Address, NoDecode] = Address("0.0.0.0", 8000)
     ingestor_endpoint: Annotated[Address | None, NoDecode] = None
     querier_endpoint: Annotated[Address | None, NoDecode] = None
+    origin_uri: AnyHttpUrl | None = None
     tls_cert_path: FilePath | None = None
     tls_key_path: FilePath | None = None
     trusted_ca_certs_dir: DirectoryPath | None = None

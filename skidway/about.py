@@ -12,7 +12,7 @@ MODES = {"all": "Standalone", "ingest": "Distributed (Ingest)", "query": "Distri
 
 
 def describe(
-    settings: Settings, node: Node, store: ObjectStore, deployment: Deployment
+    settings: Settings, node: Node, store: ObjectStore, deployment: Deployment, has_oidc: bool
 ) -> dict[str, object]:
     package = distribution("skidway")
     # An installer records the commit when it installs from a git URL (PEP 610).
@@ -32,6 +32,6 @@ def describe(
         else "Disabled",
         "updateAvailable": False,
         "llmActive": False,
-        "oidcActive": False,
+        "oidcActive": has_oidc,
         "analytics": {},
     }

@@ -16,12 +16,14 @@ from common.cluster.coordination import Coordinator
 from common.cluster.membership import Membership
 from common.settings import Settings
 from common.tasks import running
+from common.web.guard import Guard
 from common.web.routes import Route
 from ingestor.api.node import NodeApi
 from ingestor.api.routes import ingest_routes
 from ingestor.metrics import IngestorMetrics
 from ingestor.service import Ingestor
 from ingestor.wal.staging import Staging
+from querier.api.access import access_routes
 from querier.api.budgets import BudgetsApi
 from querier.api.cluster import ClusterApi
 from querier.api.dashboards import DashboardsApi
@@ -71,6 +73,7 @@ class Shared:
 
     settings: Settings
     authenticator: Authenticator
+    guard: Guard
     uploader: ParquetUploader
     coordinator: Coordinator
     membership: Membership
@@ -120,23 +123,25 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     routes = [
         *QueryApi(queries, settings, shared.registry, clock).routes(),
         *explore.routes(),
-        *TailApi(explore, peers, shared.stopping).routes(),
         *RunningApi(under_way, shared.membership, shared.client).routes(),
         *FiltersApi(inspector, clock).routes(),
         *ViewsApi(inspector, clock).routes(),
         *DashboardsApi(inspector, clock).routes(),
         *BudgetsApi(catalog, admin).routes(),
+        *TailApi(explore, peers, shared.stopping, shared.guard).routes(),
         *HomeApi(catalog).routes(),
         *OpenApi().routes(),
         *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),
         *RejectedApi(RejectedRecords(catalog, queries, replayer)).routes(),
         *ClusterApi(monitor).routes(),
+        *access_routes(shared.guard, clock),
     ]
     await shared.lifetime.enter_async_context(pool.running())
     await shared.lifetime.enter_async_context(background.running())
     shared.registry.register(QuerierMetrics(compactor, warmer))
     upkeep = Upkeep(catalog, folder, shared.coordinator)
     await shared.lifetime.enter_async_context(running(*upkeep.jobs(), schedule.run(), warmer.run()))
+    await shared.lifetime.enter_async_context(running(shared.guard.gate.sessions.keep_sweeping()))
     if in_process:
         return routes
 

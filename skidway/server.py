@@ -16,7 +16,7 @@ import uvloop
 import xxhash
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from common.auth import Authenticator, node_authorization
+from common.access.gate import open_gate
 from common.catalog.parquet import ParquetUploader
 from common.checkpoints import Checkpoint
 from common.cluster.client import NodeClient, PeerError
@@ -28,7 +28,9 @@ from common.settings import MIB, Settings, from_environment
 from common.store.base import ObjectStore
 from common.store.deployment import Deployment, open_deployment
 from common.tasks import attempt, repeat, running
+from common.web.guard import Guard
 from common.web.server import HttpServer
+from common.web.site import Site
 from common.web.status import StatusApi
 from ingestor.wal.staging import Staging
 from skidway.about import describe
@@ -60,28 +62,32 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
     deployment = open_deployment(store)
     staging = Staging(settings.staging_dir, deployment) if settings.mode != "query" else None
     node = _identify(settings, staging)
-    authorization = node_authorization(settings.username, settings.password, deployment.id)
     async with AsyncExitStack() as lifetime:
+        coordinator = _coordinator(settings, deployment)
+        lifetime.push_async_callback(coordinator.close)
+        gate = await lifetime.enter_async_context(
+            open_gate(settings, store, deployment.id, coordinator, time.time_ns)
+        )
         codec, row_group_rows = settings.parquet_compression_algo, settings.parquet_row_group_size
         shared = Shared(
             settings,
-            Authenticator(settings.username, settings.password, authorization),
+            gate,
+            Guard(gate, Site(settings.origin_uri)),
             ParquetUploader(store, node.hostname, node.id, codec, row_group_rows),
-            _coordinator(settings, deployment),
+            coordinator,
             Membership(store),
-            NodeClient(settings, authorization),
+            NodeClient(settings, gate.node_header),
             CollectorRegistry(),
             time.time_ns,
             checkpoint,
             lifetime,
             stop,
         )
-        lifetime.push_async_callback(shared.coordinator.close)
         lifetime.push_async_callback(shared.client.close)
         ProcessCollector(registry=shared.registry)
         await lifetime.enter_async_context(_member(node, shared))
 
-        about = describe(settings, node, store, deployment)
+        about = describe(settings, node, store, deployment, gate.federation is not None)
         routes = StatusApi(about, store, shared.registry).routes()
         in_process = {}
         if staging:
@@ -90,7 +96,7 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         if settings.mode != "ingest":
             routes += await start_querier(shared, in_process)
 
-        server = HttpServer(routes, shared.authenticator, settings)
+        server = HttpServer(routes, shared.guard, settings)
         await server.start()
         lifetime.push_async_callback(server.stop)
         _calm_garbage_collector()

@@ -18,16 +18,20 @@ class PeerError(ServiceError):
         self.status = status
 
 
+def trusted_authorities(settings: Settings) -> ssl.SSLContext:
+    trust = ssl.create_default_context()
+    if folder := settings.trusted_ca_certs_dir:
+        for path in sorted(folder.iterdir()):
+            if path.suffix in (".pem", ".crt"):
+                trust.load_verify_locations(path)
+    return trust
+
+
 class NodeClient:
     def __init__(self, settings: Settings, authorization: str) -> None:
-        trust = ssl.create_default_context()
-        if folder := settings.trusted_ca_certs_dir:
-            for path in sorted(folder.iterdir()):
-                if path.suffix in (".pem", ".crt"):
-                    trust.load_verify_locations(path)
         self._http = httpx.AsyncClient(
             headers={"Authorization": authorization},
-            verify=False if settings.tls_skip_verify else trust,
+            verify=False if settings.tls_skip_verify else trusted_authorities(settings),
             trust_env=False,  # A proxy meant for the internet must not see calls between nodes.
         )
 

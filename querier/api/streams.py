@@ -14,7 +14,7 @@ from common.clock import Clock
 from common.errors import Kind, ServiceError, excerpt
 from common.settings import Settings
 from common.web.bodies import read_json, read_plain
-from common.web.routes import Route, json_response
+from common.web.routes import CALLER, Route, json_response
 from querier.catalog.reader import Catalog
 from querier.catalog.snapshot import Snapshot, Snapshots
 from querier.query.time_range import TimeRange
@@ -49,7 +49,8 @@ class StreamsApi:
 
     async def list_all(self, request: web.Request) -> web.Response:
         heads = await asyncio.to_thread(self.catalog.streams)
-        return json_response([{"name": head.name} for head in heads])
+        may_list = partial(request[CALLER].may, Action.LIST_STREAMS)
+        return json_response([{"name": head.name} for head in heads if may_list(head.name)])
 
     async def detect(self, request: web.Request) -> web.Response:
         sample = await read_plain(request, self.settings.max_event_payload_size)

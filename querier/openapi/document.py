@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from querier.openapi import (
+    access,
     budgets,
     cluster,
     ingesting,
@@ -26,7 +27,15 @@ GROUPS = {
     "Saved objects": saved.OPERATIONS,
     "Budgets and running queries": budgets.OPERATIONS,
     "Streams": streams.OPERATIONS,
+    "Access": access.OPERATIONS,
     "Cluster": cluster.OPERATIONS,
+}
+
+_SECURITY = {
+    "basic": {"type": "http", "scheme": "basic"},
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+    "session": {"type": "apiKey", "in": "cookie", "name": "session"},
 }
 
 _ERROR = "Why not, in plain text or in the protocol's own shape. Retry after a 503."
@@ -43,10 +52,10 @@ def document() -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "Skidway", "version": version("skidway")},
-        "security": [{"basic": []}],
+        "security": [{name: []} for name in _SECURITY],
         "paths": paths,
         "components": {
-            "securitySchemes": {"basic": {"type": "http", "scheme": "basic"}},
+            "securitySchemes": _SECURITY,
             "schemas": schemas,
         },
     }

@@ -11,7 +11,6 @@ from msgspec import Struct
 from common.auth import Caller
 from common.clock import MILLISECOND, Clock, rfc3339
 from common.errors import Kind, ServiceError
-from querier.ownership import owner_of
 from querier.query.interruption import Interruption
 from querier.query.time_range import TimeRange
 
@@ -65,7 +64,7 @@ class Running:
             RunningQuery(
                 query_id,
                 self.node,
-                owner_of(entry.caller),
+                entry.caller.id,
                 entry.caller.name,
                 entry.sql[:SHOWN_CHARS],
                 rfc3339(entry.span.start),

@@ -23,7 +23,6 @@ import psutil
 from common.auth import SYSTEM, Caller
 from common.errors import Kind, ServiceError
 from common.settings import GIB, MIB
-from querier.ownership import owner_of
 from querier.query.fairness import Turns
 from querier.query.messages import LENGTH, Failure, Request, Started, pack
 
@@ -169,7 +168,7 @@ class WorkerPool:
     @asynccontextmanager
     async def worker(self, caller: Caller = SYSTEM) -> AsyncIterator[Worker]:
         """The block ends with `Evicted` if the worker is owed to another user."""
-        async with self._turns.take(owner_of(caller)) as turn:
+        async with self._turns.take(caller.id) as turn:
             while self._idle and not self._idle[-1].is_alive:
                 await self._idle.pop().stop()
             worker = self._idle.pop() if self._idle else self._start()

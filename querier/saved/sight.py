@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from common.auth import Action, Caller
 from common.errors import Kind, ServiceError, excerpt
-from querier.ownership import may_manage, owner_of
+from querier.ownership import may_manage
 from querier.saved.shelf import Item, Items, Reads
 from querier.saved.views import Definition
 
@@ -55,4 +55,4 @@ def revised(old: Item[T] | None, caller: Caller, now: int, reads: Reads, body: T
     """An object stays its first owner's, whoever changes it."""
     if old:
         return replace(old, modified=now, reads=reads, body=body)
-    return Item(owner_of(caller), caller.name, now, now, reads, body)
+    return Item(caller.id, caller.name, now, now, reads, body)

@@ -10,7 +10,7 @@ from skidway.cli import main
 
 
 def made_up(name, streams=()):
-    return Caller(name, dict.fromkeys((Action.QUERY, Action.USE_SAVED), frozenset(streams)))
+    return Caller(name, dict.fromkeys((Action.QUERY, Action.USE_SAVED), frozenset(streams)), name)
 
 
 def _posing(handler):
