@@ -39,10 +39,6 @@ class Gate:
         self.cookies = Cookies(sessions, replica, federation)
         self.node_header = node_header
 
-    def named(self, name: str) -> Caller | None:
-        account = self.replica.roster.named(name)
-        return self.replica.roster.caller(account) if account else None
-
     def with_id(self, caller_id: str) -> Caller | None:
         account = self.replica.roster.with_id(caller_id)
         return self.replica.roster.caller(account) if account else None
