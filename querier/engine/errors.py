@@ -21,11 +21,19 @@ _BAD_VALUE = re.compile(
     re.IGNORECASE,
 )
 _OUR_FUNCTION = re.compile(r"PyErr \{.*?value: ValueError\(.(.*?).\), traceback")
+_SYNTAX = re.compile(
+    r'(?:Parser|Tokenizer)Error\("(?P<what>.*?)'
+    r'(?: at Line: (?P<line>\d+), Column: (?P<column>\d+))?"\)'
+)
 _BAD_STORE = re.compile(r"Generic \w+ error|Object at location")
 
 
 class FilesMissing(Exception):
     """Some file is gone, or is not what the catalog says."""
+
+
+def is_syntax_error(error: Exception) -> bool:
+    return bool(_SYNTAX.search(str(error)))
 
 
 def explain(error: Exception, schemas: list[Schema], *, is_running: bool) -> Failure:
@@ -39,8 +47,8 @@ def explain(error: Exception, schemas: list[Schema], *, is_running: bool) -> Fai
         return Failure(Kind.INVALID, str(no_such_stream(table[1])))
     if refusal := _OUR_FUNCTION.search(text):
         return Failure(Kind.INVALID, refusal[1])
-    if "ParserError" in text and "found: -" in text:
-        message += '. A name with a dash needs double quotes, like "my-stream"'
+    if (syntax := _SYNTAX.search(text)) and not is_running:
+        return Failure(Kind.INVALID, _syntax_message(syntax))
     if "Cannot cast string" in text:
         message += ". TRY_CAST gives null for text that does not convert"
     if re.search("(DDL|DML|Statement) not supported", text):
@@ -56,3 +64,14 @@ def explain(error: Exception, schemas: list[Schema], *, is_running: bool) -> Fai
     if siblings and "Cannot cast" in text:
         message += f". Values of another type than their column's are in {', '.join(siblings[:10])}"
     return Failure(Kind.INVALID, message)
+
+
+def _syntax_message(found: re.Match[str]) -> str:
+    """The console underlines the place that this names."""
+    what = re.sub(r'\\(["\\])', r"\1", found["what"][:MAX_MESSAGE_CHARS])
+    place = " at the end" if what.endswith("found: EOF") else ""
+    if found["line"]:
+        place = f" at line {found['line']}, column {found['column']}"
+    if what.endswith("found: -"):
+        what += '. A name with a dash needs double quotes, like "my-stream"'
+    return f"syntax error{place}: {what}"

@@ -1,0 +1,119 @@
+// SQL. The URL holds the query that was last run, its range and how it is shown.
+
+import { streamPath } from "../lib/api.js";
+import { fill, h, shortcuts } from "../lib/dom.js";
+import { between, rangeOf } from "../lib/time.js";
+import { button, tabs } from "../ui/controls.js";
+import { exportMenu } from "../ui/export.js";
+import { plot } from "../ui/plot.js";
+import { RangePicker } from "../ui/range-picker.js";
+import { empty, failure, loading, Slot } from "../ui/states.js";
+import { Schemas, spelled } from "./completion.js";
+import { Editor } from "./editor.js";
+import { resultGrid, run, summary } from "./result.js";
+import { Sidebar } from "./sidebar.js";
+import { placeOf } from "./tokens.js";
+
+const VIEWS = { table: "Table", lines: "Lines", bars: "Bars" };
+
+export function open(app, signal) {
+  const { api, router, preferences, banner } = app;
+  let asked = null; // What the output is about.
+  let result = null;
+
+  const schemas = new Schemas(api, signal);
+  const submit = () => {
+    asked = null;
+    router.set({ sql: editor.value.trim() ? editor.value : null });
+  };
+  const editor = new Editor((...place) => schemas.complete(...place), submit);
+  const sidebar = new Sidebar(app, schemas, editor, signal);
+  const picker = new RangePicker(app, signal);
+  const output = new Slot("div.fill", signal);
+  const figures = h("div.row.figures", { role: "status" });
+  const views = tabs(VIEWS, (view) =>
+    router.set({ view: view === "table" ? null : view }, { replace: true }),
+  );
+  const viewOf = (params) =>
+    Object.hasOwn(VIEWS, params.get("view")) ? params.get("view") : "table";
+  const cancel = button("Cancel", () => {
+    cancel.hidden = true;
+    output.show(empty("The query was cancelled", "Narrow its range, or run it again."));
+  });
+  const exporter = exportMenu(api, () => ({
+    sql: editor.value,
+    range: rangeOf(router.params),
+    name: "result",
+  }));
+
+  const draw = () => {
+    const [kind, zone] = [viewOf(router.params), preferences.zone];
+    if (!result.records.length)
+      return empty("No rows", "Only rows in the time range count. Try a wider one.");
+    if (kind === "table") return resultGrid(result, zone, signal);
+    return plot(result, { kind, zone, onZoom: (start, end) => router.set(between(start, end)) });
+  };
+
+  const execute = async (sql, range, running) => {
+    cancel.hidden = false;
+    banner.clear();
+    try {
+      result = await run(api, sql, range, running);
+      sidebar.remember(sql);
+      fill(figures, summary(result));
+      return draw();
+    } catch (error) {
+      if (error.status !== 400) throw error;
+      const token = editor.value === sql && placeOf(error.message, sql);
+      if (token) editor.pointAt(token);
+      return failure(error);
+    } finally {
+      if (!running.aborted) cancel.hidden = true;
+    }
+  };
+
+  const suggest = async (waiting) => {
+    const own = (await schemas.streams).filter(({ isInternal }) => !isInternal);
+    const stream = own.find(({ name }) => name === preferences.get("stream")) ?? own[0];
+    const advice = "Press Ctrl+Enter to run it. The time range applies to every stream in it.";
+    if (!stream) return empty("Write a query", advice);
+    const info = await api.get(streamPath(stream.name, "info"), waiting);
+    const [name, time] = [stream.name, info.timePartition ?? "p_timestamp"].map(spelled);
+    const example = (label, sql, view) =>
+      h("a.button", { href: router.href("sql", { sql, view }, router.params) }, label);
+    const perMinute = `SELECT date_bin('1 minute', ${time}) AS minute, count(*) AS events\nFROM ${name}\nGROUP BY 1 ORDER BY 1`;
+    return empty(
+      "Write a query",
+      advice,
+      example(
+        `Newest rows of ${stream.name}`,
+        `SELECT * FROM ${name} ORDER BY ${time} DESC LIMIT 100`,
+      ),
+      example("Events a minute", perMinute, "lines"),
+    );
+  };
+
+  const update = (params) => {
+    const [sql, range] = [params.get("sql") ?? "", rangeOf(params)];
+    picker.show(range);
+    views.choose(viewOf(params));
+    if (asked?.sql === sql && asked.from === range.from && asked.to === range.to) {
+      return result && output.show(draw());
+    }
+    if (asked?.sql !== sql) editor.value = sql;
+    [asked, result, cancel.hidden] = [{ sql, ...range }, null, true];
+    fill(figures);
+    output.show(loading(sql ? "Running" : "Loading"));
+    output.load((running) => (sql ? execute(sql, range, running) : suggest(running)));
+  };
+
+  shortcuts({ "/": () => editor.focus() }, signal);
+  const runner = button("Run", submit, { icon: "play", look: "primary", title: "Ctrl+Enter" });
+  const work = h(
+    "div.fill",
+    h("div.toolbar.sql-toolbar", editor.element, h("div.row", runner, picker.element, cancel)),
+    h("div.row.bar.views", views, figures, h("span.push"), exporter),
+    output.element,
+  );
+  return { element: h("div.explore", sidebar.element, work), update };
+}

@@ -1,0 +1,86 @@
+// The streams with their columns, and the queries that this browser has run.
+
+import { fill, h } from "../lib/dom.js";
+import { formatTime } from "../lib/time.js";
+import { clipped } from "../lib/values.js";
+import { button, tabs } from "../ui/controls.js";
+import { Slot } from "../ui/states.js";
+import { spelled } from "./completion.js";
+
+const MAX_HISTORY = 50;
+const MAX_REMEMBERED_CHARACTERS = 20_000;
+
+export class Sidebar {
+  #preferences;
+  #history = h("div.history");
+
+  constructor({ preferences }, schemas, editor, signal) {
+    this.#preferences = preferences;
+    this.editor = editor;
+    const streams = new Slot("div", signal);
+    streams.load(async () => {
+      const all = await schemas.streams;
+      return all.length
+        ? all.map(({ name }) => this.#stream(name, schemas))
+        : h("p.muted", "No streams yet.");
+    });
+    const panels = { streams: streams.element, history: this.#history };
+    const list = h("div.field-list");
+    const show = (name) => {
+      choices.choose(name);
+      fill(list, panels[name]);
+    };
+    const choices = tabs({ streams: "Streams", history: "History" }, show);
+    show("streams");
+    this.#drawHistory();
+    this.element = h("aside.fields", choices, list);
+  }
+
+  remember(sql) {
+    if (sql.length > MAX_REMEMBERED_CHARACTERS) return;
+    const others = this.#preferences.get("history", []).filter((entry) => entry.sql !== sql);
+    this.#preferences.set("history", [{ sql, at: Date.now() }, ...others].slice(0, MAX_HISTORY));
+    this.#drawHistory();
+  }
+
+  #stream(name, schemas) {
+    const item = (label, type) =>
+      h(
+        "button.field-name",
+        { type: "button", onclick: () => this.editor.insert(spelled(label)) },
+        h("span", label),
+        h("small.push", type),
+      );
+    const columns = h("div");
+    const ontoggle = async () =>
+      fill(
+        columns,
+        (await schemas.columns(name)).map((column) => item(column.name, column.type)),
+      );
+    return h("details", { ontoggle }, h("summary", name), columns);
+  }
+
+  #drawHistory() {
+    const entries = this.#preferences.get("history", []);
+    const entry = ({ sql, at }) => {
+      const onclick = () => this.editor.insert(sql, 0, this.editor.value.length);
+      const when = formatTime(at, this.#preferences.zone).slice(0, 16);
+      return h(
+        "button.menu-item",
+        { type: "button", onclick },
+        h("code", clipped(sql, 160)),
+        h("small", when),
+      );
+    };
+    const clear = () => {
+      this.#preferences.set("history", []);
+      this.#drawHistory();
+    };
+    const none = h("p.muted", "Queries that you run are kept here, in this browser.");
+    fill(
+      this.#history,
+      entries.map(entry),
+      entries.length ? button("Clear history", clear, { look: "quiet" }) : none,
+    );
+  }
+}

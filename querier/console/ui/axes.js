@@ -1,0 +1,38 @@
+import { DAY, formatTime, HOUR, MINUTE, offsetOf, SECOND } from "../lib/time.js";
+
+const TIME_STEPS = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12].map((count) => count * HOUR),
+  ...[1, 2, 7, 14, 30, 90, 365].map((count) => count * DAY),
+];
+
+/** Round values that enclose `low` and `high`, in about `wanted` steps. */
+export function valueTicks(low, high, wanted, leastStep = 0) {
+  const rough = Math.max((high - low || 1) / wanted, leastStep);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
+  const first = Math.floor(low / step);
+  const length = Math.max(2, Math.ceil(high / step) - first + 1);
+  return Array.from({ length }, (_, index) => (first + index) * step);
+}
+
+/** At most `most` round times within the span, each with its label. */
+export function timeTicks(start, end, most, zone) {
+  const rough = (end - start) / most;
+  const step = TIME_STEPS.find((size) => size >= rough) ?? Math.ceil(rough / DAY) * DAY;
+  const offset = offsetOf(start, zone);
+  const ticks = [];
+  for (let wall = Math.ceil((start + offset) / step) * step; wall - offset <= end; wall += step) {
+    // Days keep to midnight when the clocks change.
+    const at = wall - (step >= DAY ? offsetOf(wall - offset, zone) : offset);
+    ticks.push([at, timeLabel(formatTime(at, zone), step)]);
+  }
+  return ticks;
+}
+
+function timeLabel(written, step) {
+  if (step >= 30 * DAY) return written.slice(0, 10);
+  if (written.endsWith("00:00:00.000")) return written.slice(5, 10);
+  return written.slice(11, step >= MINUTE ? 16 : step >= SECOND ? 19 : 23);
+}

@@ -1,0 +1,98 @@
+// The bar at the top, and the one page under it.
+
+import { fill, h, shortcuts } from "../lib/dom.js";
+import { latest } from "../lib/tasks.js";
+import { button, iconButton } from "./controls.js";
+import { showHelp } from "./help.js";
+import { empty, failure } from "./states.js";
+
+export class Shell {
+  #app;
+  #pages;
+  #main = h("main");
+  #nav = h("nav", { "aria-label": "Pages" });
+  #nextLifetime = latest(new AbortController().signal);
+  #open = {};
+  #lastSeen = new Map(); // Each page's URL, so that its link leads back to where one was.
+
+  constructor(app, pages) {
+    this.#app = app;
+    this.#pages = pages;
+  }
+
+  start(body) {
+    const logo = h("img", { src: "console/logo.svg", alt: "", width: 20, height: 20 });
+    const help = iconButton("help", "Help", showHelp);
+    const tools = h("div.row.push", this.#zoneSwitch(), this.#themeSwitch(), help);
+    const bar = h("header.top", h("a.brand", { href: "#/" }, logo, "Skidway"), this.#nav, tools);
+    fill(body, bar, this.#app.banner.element, this.#main);
+    shortcuts({ "?": showHelp });
+    this.#app.router.addEventListener("change", () => this.#follow());
+    this.#follow();
+  }
+
+  #follow() {
+    const { router } = this.#app;
+    this.#lastSeen.set(router.page, router.href(router.page, {}, router.params));
+    if (router.page === this.#open.name) this.#open.page?.update(router.params);
+    else this.#reopen();
+  }
+
+  async #reopen() {
+    const { router, banner } = this.#app;
+    const signal = this.#nextLifetime();
+    const wanted = this.#pages.find(({ name }) => name === router.page);
+    this.#open = { name: router.page };
+    this.#drawLinks();
+    banner.clear();
+    document.title = `${wanted?.title ?? "Not found"} · Skidway`;
+    if (!wanted) return fill(this.#main, empty("There is no such page", "Choose one above."));
+    try {
+      const module = await wanted.load();
+      if (signal.aborted) return;
+      const page = module.open(this.#app, signal);
+      this.#open.page = page;
+      fill(this.#main, page.element);
+      page.update(router.params);
+    } catch (error) {
+      fill(
+        this.#main,
+        failure(error, () => location.reload()),
+      );
+    }
+  }
+
+  #drawLinks() {
+    const link = ({ name, title }) => {
+      const isOpen = name === this.#open.name;
+      const href = (!isOpen && this.#lastSeen.get(name)) || `#/${name}`;
+      return h("a", { href, "aria-current": isOpen ? "page" : null }, title);
+    };
+    fill(this.#nav, this.#pages.map(link));
+  }
+
+  #zoneSwitch() {
+    const { preferences } = this.#app;
+    const label = () => (preferences.zone === "utc" ? "UTC" : "Local time");
+    const toggle = () => {
+      preferences.set("zone", preferences.zone === "utc" ? "local" : "utc");
+      fill(element, label());
+      this.#reopen();
+    };
+    const title = `Switch between UTC and ${Intl.DateTimeFormat().resolvedOptions().timeZone}`;
+    const element = button(label(), toggle, { look: "quiet", title });
+    return element;
+  }
+
+  #themeSwitch() {
+    const { preferences } = this.#app;
+    const { dataset } = document.documentElement;
+    const system = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+    dataset.theme = preferences.get("theme", "");
+    return iconButton("theme", "Switch between light and dark", () => {
+      const other = (dataset.theme || system()) === "dark" ? "light" : "dark";
+      dataset.theme = other === system() ? "" : other;
+      preferences.set("theme", dataset.theme);
+    });
+  }
+}
