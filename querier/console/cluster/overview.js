@@ -27,7 +27,10 @@ export function overview(app, { nodes, lines, forget, isStandalone }) {
   const rows = [...ingestors, ...left]
     .sort((a, b) => a.domain_name.localeCompare(b.domain_name))
     .map((node, place) => {
-      const line = lines.get(node.domain_name) ?? [];
+      // Reports go by address, and a new node may have taken over that of one that is down.
+      const isHeir = (other) => other.reachable && other.domain_name === node.domain_name;
+      const isReplaced = !node.reachable && ingestors.some(isHeir);
+      const line = (!isReplaced && lines.get(node.domain_name)) || [];
       const name = node.domain_name.replace(/^\w+:\/\/|\/$/g, "");
       const added = sum(line, "added");
       return { node, line, name, added, color: seriesColor(place), last: line.at(-1) ?? {} };

@@ -48,8 +48,7 @@ export function open(app, signal) {
 
   every(REFRESH_MS, signal, async () => {
     const isDue = isStandalone() || ++ticks % CLUSTER_REFRESH_EVERY === 0;
-    const isInUse = body.element.querySelector(".chart:hover, :focus-visible");
-    if (isDue && !isInUse) await body.load(draw, { isQuiet: true });
+    if (isDue) await body.refresh(draw);
   });
   picker.element.hidden = true;
   const header = h("div.row", h("h1", "Cluster"), subtitle, h("span.push"), picker.element);

@@ -49,7 +49,8 @@ export class Fields {
     const group = (title, columns) =>
       columns.length > 0 && [h("h3", title), columns.map((column) => this.#item(column))];
     const isChosen = ({ name }) => this.#chosen.includes(name);
-    const others = found.filter((column) => !isChosen(column));
+    const isOwn = ({ name }) => name.startsWith("p_");
+    const others = found.filter((column) => !isChosen(column)).sort((a, b) => isOwn(a) - isOwn(b));
     const hidden = others.length - MAX_LISTED;
     fill(
       this.#list,
@@ -105,7 +106,7 @@ export class Fields {
         "div.value",
         h("button.name", { type: "button", title, onclick, disabled: !buttons.length }, label),
         h("span.muted", `${compact(rows)} · ${percent(rows / total)}`),
-        buttons[1],
+        h("div.tools", buttons),
         meter(rows / total),
       );
     };

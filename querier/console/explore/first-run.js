@@ -11,7 +11,7 @@ function ways(url) {
   const { hostname, port, protocol } = new URL(url);
   return {
     curl: [
-      "Any JSON will do. The stream and its columns are made as events arrive. curl asks for the password.",
+      "Any JSON will do. The stream and its columns are made as events arrive. The password is admin, unless P_PASSWORD is set.",
       `curl -u admin ${url}/api/v1/ingest -H 'X-P-Stream: app' \\\n  -d '{"level": "info", "message": "hello from curl"}'`,
     ],
     "A file": [

@@ -70,10 +70,18 @@ function line(record, message, said, mark) {
   return h("span", { class: message ? "with-message" : null }, parts);
 }
 
+/** The start of a message and, if the first match lies deep in it, from there on. */
 function excerpt(message, mark) {
   const at = mark.find(message);
-  const start = clipped(message, LEAD_CHARACTERS);
-  const shown = at > 3 * LEAD_CHARACTERS ? start + message.slice(at - LEAD_CHARACTERS) : message;
+  let shown = message;
+  if (at > 3 * LEAD_CHARACTERS) {
+    const start = message.slice(0, LEAD_CHARACTERS).split("\n")[0];
+    const lead = message
+      .slice(at - LEAD_CHARACTERS, at)
+      .split("\n")
+      .at(-1);
+    shown = `${start} … ${lead}${message.slice(at)}`;
+  }
   return clipped(shown, LINE_CHARACTERS).replace(/\r?\n\s*/g, " ↵ ");
 }
 

@@ -3,11 +3,11 @@
 
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { between, formatTime, HOUR, SECOND } from "../lib/time.js";
 import { button } from "../ui/controls.js";
-import { empty, failure, loading, Slot } from "../ui/states.js";
+import { failure, loading, Slot } from "../ui/states.js";
 import { Grid } from "../ui/table.js";
 import { gridColumns, rowClass, rowsOf } from "./lines.js";
+import { noRows } from "./no-rows.js";
 
 const FIRST_PAGE = 100;
 const LATER_PAGE = 1000;
@@ -50,7 +50,7 @@ export class Rows {
     this.#waiting = [];
     fill(this.#pill);
     let first = [];
-    await this.#slot.load(async (signal) => {
+    const work = async (signal) => {
       await ready;
       const [page] = await Promise.all([
         this.#ask(search, FIRST_PAGE, null, signal),
@@ -61,8 +61,9 @@ export class Rows {
       first = rowsOf(page);
       this.#replace(first);
       this.#setNext(page.next);
-      return first.length ? this.grid.element : this.#nothing(search);
-    });
+      return first.length ? this.grid.element : noRows(this.#app, search);
+    };
+    await this.#slot.load(work, { retry: this.#actions.reload });
     return first;
   }
 
@@ -89,15 +90,16 @@ export class Rows {
   #showWaiting() {
     const { length } = this.#waiting;
     if (!length) return;
-    if (this.#isHeld || this.grid.element.scrollTop > 0) {
+    if (this.#isHeld || this.grid.element.scrollTop > 0 || this.grid.element.matches(":active")) {
       const jump = () => {
         this.grid.element.scrollTop = 0;
         this.#actions.openRow(null);
       };
       const number = length > MAX_LIVE_ROWS ? `Over ${count(MAX_LIVE_ROWS)}` : count(length);
       const label = `${number} new row${length > 1 ? "s" : ""}`;
-      if (!this.#pill.firstChild)
+      if (!this.#pill.querySelector("span")) {
         fill(this.#pill, button(h("span"), jump, { icon: "up", look: "primary" }));
+      }
       fill(this.#pill.querySelector("span"), label);
       return;
     }
@@ -110,7 +112,7 @@ export class Rows {
       fill(this.grid.footer, "These are the latest rows. Stop live tail to go further back.");
     }
     if (this.#rows.length) {
-      this.#rows = kept;
+      [this.#rows, this.#characters] = [kept, kept.reduce((sum, row) => sum + row.weight, 0)];
       this.grid.setRows(kept, length);
     } else {
       this.#replace(kept);
@@ -128,7 +130,7 @@ export class Rows {
 
   #layOut() {
     const { stream, mark } = this.#search;
-    const chosen = this.#chosen ?? usualColumns(stream);
+    const chosen = this.#chosen ?? stream.usual;
     const sample = this.#rows.slice(0, FIRST_PAGE);
     this.grid.setColumns(
       gridColumns({ stream, chosen, sample, mark, zone: this.#app.preferences.zone }),
@@ -171,38 +173,13 @@ export class Rows {
     this.#characters += weight(rows);
     this.#setNext(next);
     const isFull = this.#rows.length > MAX_ROWS || this.#characters > MAX_CHARACTERS;
-    const gone = this.#rows.splice(
-      0,
-      isFull ? Math.min(this.grid.firstShown, this.#rows.length >> 2) : 0,
-    );
-    this.#characters -= weight(gone);
-    if (gone.length)
+    const gone = isFull ? Math.min(this.grid.firstShown, this.#rows.length >> 2) : 0;
+    if (gone) {
+      this.#characters -= weight(this.#rows.splice(0, gone));
       fill(this.#pill, button("Back to the first row", this.#actions.reload, { icon: "up" }));
-    this.grid.setRows(this.#rows, -gone.length);
-  }
-
-  #nothing({ stream, range, filter, isLive }) {
-    const { router, preferences } = this.#app;
-    if (isLive) return empty("Waiting for rows", "Those that match appear here as they arrive.");
-    if (Number.isNaN(stream.latest)) {
-      return empty(`${stream.name} has no events yet`, "Send it some, or choose another stream.");
     }
-    const lastHour = between(stream.latest - HOUR, stream.latest + SECOND);
-    const newest = `The stream's newest event is from ${formatTime(stream.latest, preferences.zone).slice(0, 19)}.`;
-    const hint = "Words match whole: write *time* to find a part of one.";
-    const link = (label, changes) => button(label, () => router.set(changes));
-    return empty(
-      filter ? "No rows match in this range" : "No rows in this range",
-      filter ? `${hint} ${newest}` : newest,
-      filter !== "" && link("Clear the search", { q: null, where: null, pattern: null }),
-      link("Go to the newest events", lastHour),
-      range.from !== "30d" && link("Look at the last 30 days", { from: "30d", to: null }),
-    );
+    this.grid.setRows(this.#rows, -gone);
   }
-}
-
-export function usualColumns(stream) {
-  return [stream.level, stream.service].filter(Boolean);
 }
 
 /** About how many characters the rows hold. */

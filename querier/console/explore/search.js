@@ -8,8 +8,9 @@ import { describeStream } from "./stream.js";
 export class Search {
   #api;
   #translated;
-  stream; // These two are set once `described` has resolved.
-  mark;
+  stream; // This is set even if the search itself is wrong.
+  isValid = false;
+  mark = highlighter([]);
   filter = "";
 
   constructor(api, params, signal) {
@@ -20,11 +21,15 @@ export class Search {
     this.order = params.get("order") === "oldest" && !this.isLive ? "oldest" : "newest";
     this.signal = signal;
     this.#translated = this.#translate(params.get("q") ?? "", params.get("where"));
-    this.described = Promise.all([describeStream(api, this.name, signal), this.#translated]).then(
-      ([stream, { highlights, notes }]) => {
-        Object.assign(this, { stream, notes, mark: highlighter(highlights) });
-      },
-    );
+    this.described = this.#describe();
+  }
+
+  async #describe() {
+    const described = describeStream(this.#api, this.name, this.signal);
+    await Promise.allSettled([described, this.#translated]);
+    this.stream = await described;
+    const { highlights, notes } = await this.#translated;
+    Object.assign(this, { notes, mark: highlighter(highlights), isValid: true });
   }
 
   async #translate(search, where) {

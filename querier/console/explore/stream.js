@@ -10,6 +10,7 @@ const USUAL = {
   service: ["service", "service.name", "service_name", "app", "application"],
   trace: ["trace_id", "span_trace_id", "traceid", "trace.id"],
 };
+const OF_A_REQUEST = ["method", "http_method", "status", "http_status", "path", "http_path"];
 const SOURCES = ["service", "service.name", "service_name", "app", "host", "host.name", "hostname"];
 const SOURCE_ENDINGS = /(^|_|\.)(pod|pod.name|container.name|file)$/;
 const SEVERITIES = [
@@ -26,7 +27,7 @@ export function severity(level) {
 }
 
 /** The column with that role, if there is one. */
-export function columnFor(role, columns) {
+function columnFor(role, columns) {
   const usable = columns.filter(
     ({ type }) => type === "text" || (role === "level" && type === "number"),
   );
@@ -39,13 +40,17 @@ export async function describeStream(api, name, signal) {
     api.columns(name, signal),
     api.get(streamPath(name, "info"), signal),
   ]);
-  const roles = Object.keys(USUAL).map((role) => [role, columnFor(role, columns)]);
+  const roles = Object.fromEntries(
+    Object.keys(USUAL).map((role) => [role, columnFor(role, columns)]),
+  );
+  const has = (usual) => columns.some((column) => column.name === usual);
   const time = info.timePartition ?? "p_timestamp";
   return {
-    ...Object.fromEntries(roles),
+    ...roles,
     name,
     columns,
     time,
+    usual: [roles.level, roles.service, ...(roles.message ? [] : OF_A_REQUEST)].filter(has),
     timeOf: (record) => parseTime(cell(record, time)),
     latest: parseTime(info.latestEventAt),
     sources: columns

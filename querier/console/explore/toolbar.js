@@ -16,6 +16,7 @@ export class Toolbar {
   #names = [];
   #streams;
   #box;
+  #sent;
   #live;
   #pattern = h("span");
   #sql = h("div.row.sql-line");
@@ -76,7 +77,9 @@ export class Toolbar {
 
   show(search, params) {
     this.list(this.#names);
-    this.#box.value = params.get("q") ?? "";
+    // What was typed but not yet sent outlasts a change of range.
+    if (params.get("q") !== this.#sent) this.#box.value = params.get("q") ?? "";
+    this.#sent = params.get("q");
     this.#range.show(search.range);
     this.#live.ariaPressed = String(search.isLive);
     const drop = () => this.#router.set({ where: null, pattern: null });

@@ -12,7 +12,7 @@ import { histogram } from "./histogram.js";
 import { Inspector } from "./inspector.js";
 import { follow, openTail } from "./live.js";
 import { patternsView } from "./patterns.js";
-import { Rows, usualColumns } from "./rows.js";
+import { Rows } from "./rows.js";
 import { Search } from "./search.js";
 import { narrowed } from "./terms.js";
 import { Toolbar } from "./toolbar.js";
@@ -40,7 +40,7 @@ export class Workbench {
         this.update(router.params);
       },
       narrow: (term) => router.set({ q: narrowed(router.params.get("q") ?? "", term), row: null }),
-      chosen: () => chosenIn(router.params) ?? usualColumns(this.#search.stream),
+      chosen: () => chosenIn(router.params) ?? this.#search.stream.usual,
       openRow: (row) => this.inspector.open(row),
       toggleColumn: (name) => {
         const col = toggled(this.actions.chosen(), name);
@@ -90,10 +90,13 @@ export class Workbench {
     if (this.#hasChanged("search", params, OF_A_SEARCH)) this.#begin(params);
     const search = this.#search;
     if (isPatterns && this.#hasChanged("patterns", params, [...OF_A_SEARCH, "of"])) {
-      this.patterns.load((signal) => patternsView(this.#app, search, params.get("of"), signal));
+      const work = (signal) => patternsView(this.#app, search, params.get("of"), signal);
+      this.patterns.load(work, { retry: this.actions.reload });
     }
-    await search.described.catch(() => {}); // The rows say what went wrong.
-    if (!search.stream || search.signal.aborted) return;
+    await search.described.catch(ignore);
+    if (search.signal.aborted) return;
+    this.fields.element.hidden = !search.stream;
+    if (!search.stream) return;
     const now = this.#app.router.params;
     this.fields.show(search, this.actions.chosen(), now.getAll("field"));
     this.inspector.update(search, now);
@@ -120,31 +123,21 @@ export class Workbench {
     const first = this.rows.load(search, tail);
     const counted = async (loading) => {
       await Promise.race([first, sleep(HEAD_START_MS)]);
-      await search.described.catch(() => {});
-      return search.stream && histogram(this.#app, search, this.actions.narrow, loading);
+      await search.described.catch(ignore);
+      return search.isValid && histogram(this.#app, search, this.actions.narrow, loading);
     };
     this.histogram.load(counted);
-    // Without the list, the stream in the URL can still be explored.
-    api.streams(signal).then(
-      (streams) => this.toolbar.list(streams.map(({ name }) => name)),
-      () => {},
-    );
-    search.described.then(
-      () => this.toolbar.explain(search),
-      () => {},
-    );
+    api
+      .streams(signal)
+      .then((streams) => this.toolbar.list(streams.map(({ name }) => name)), ignore);
+    search.described.then(() => this.toolbar.explain(search), ignore);
     if (!tail) return;
 
     const onNotice = (...parts) => fill(this.toolbar.notice, h("p.note", parts));
     const onRecords = (records) => this.rows.arrive(records);
     try {
       const [response, shown] = await Promise.all([tail, first]);
-      const isInUse = () => this.histogram.element.querySelector(".chart:hover, :focus-visible");
-      every(
-        LIVE_REFRESH_MS,
-        signal,
-        () => isInUse() || this.histogram.load(counted, { isQuiet: true }),
-      );
+      every(LIVE_REFRESH_MS, signal, () => this.histogram.refresh(counted));
       await follow(response, shown, signal, { onRecords, onNotice });
     } catch (error) {
       if (signal.aborted) return;
@@ -167,6 +160,9 @@ export class Workbench {
     ]);
   }
 }
+
+/** For a failure that the rows report too. */
+function ignore() {}
 
 function chosenIn(params) {
   return params.has("col") ? params.getAll("col").filter(Boolean) : null;

@@ -17,10 +17,13 @@ export function spelled(name) {
 
 export class Schemas {
   #api;
+  #usual;
   #signal;
   #columns = new Map();
 
-  constructor(api, signal) {
+  /** `usual` is the stream whose columns are offered until the SQL names one. */
+  constructor(api, usual, signal) {
+    this.#usual = usual;
     this.#api = api;
     this.#signal = signal;
     this.streams = api.streams(signal).catch(() => []); // SQL runs without completion too.
@@ -43,10 +46,17 @@ export class Schemas {
     if (at ? at.name === undefined : !isAsked && !(before === "." && sql[caret - 1] === ".")) {
       return { offers: [] };
     }
+    if (/^as$/i.test(before) && !isAsked) return { offers: [] };
     const typed = sql.slice(start, caret).replace(/^"/, "").toLowerCase();
     const streams = (await this.streams).map(({ name }) => name);
     const named = streams.filter((stream) => all.some(({ name }) => name === stream));
-    const columns = (await Promise.all(named.map((stream) => this.columns(stream)))).flat();
+    const columns = (
+      await Promise.all(
+        (named.length ? named : streams.filter((name) => name === this.#usual)).map((stream) =>
+          this.columns(stream),
+        ),
+      )
+    ).flat();
     const offer = (label, detail, text = label) => ({ label, detail, text });
     const known = /^(from|join|describe)$/i.test(before)
       ? streams.map((name) => offer(name, "stream", spelled(name)))
@@ -56,7 +66,8 @@ export class Schemas {
           ...KEYWORDS.map((word) => offer(word, "keyword")),
         ];
     const place = ({ label }) => label.toLowerCase().indexOf(typed);
-    const isInName = (one) => place(one) > 0 && !["function", "keyword"].includes(one.detail);
+    const isInName = (one) =>
+      typed.length > 1 && place(one) > 0 && !["function", "keyword"].includes(one.detail);
     const fitting = [...known.filter((one) => place(one) === 0), ...known.filter(isInName)];
     const isWhole = fitting.some(({ text }) => text.toLowerCase() === at?.text.toLowerCase());
     const offers = [...new Map(fitting.map((one) => [one.text, one])).values()];

@@ -20,8 +20,10 @@ export function open(app, signal) {
   const { api, router, preferences, banner } = app;
   let asked = null; // What the output is about.
   let result = null;
+  const draft = preferences.get("draft"); // What was in the editor when this page was left.
+  preferences.set("draft", null);
 
-  const schemas = new Schemas(api, signal);
+  const schemas = new Schemas(api, preferences.get("stream"), signal);
   const submit = () => {
     asked = null;
     router.set({ sql: editor.value.trim() ? editor.value : null });
@@ -41,7 +43,7 @@ export function open(app, signal) {
     output.show(empty("The query was cancelled", "Narrow its range, or run it again."));
   });
   const exporter = exportMenu(api, () => ({
-    sql: editor.value,
+    sql: asked.sql || editor.value,
     range: rangeOf(router.params),
     name: "result",
   }));
@@ -100,13 +102,18 @@ export function open(app, signal) {
     if (asked?.sql === sql && asked.from === range.from && asked.to === range.to) {
       return result && output.show(draw());
     }
-    if (asked?.sql !== sql) editor.value = sql;
+    // A new range is for the query in the editor.
+    if (asked?.sql === sql && sql && editor.value !== sql) return submit();
+    const isResumed = !editor.value && draft?.of === sql;
+    if (asked?.sql !== sql) editor.value = isResumed ? draft.text : sql;
     [asked, result, cancel.hidden] = [{ sql, ...range }, null, true];
     fill(figures);
     output.show(loading(sql ? "Running" : "Loading"));
     output.load((running) => (sql ? execute(sql, range, running) : suggest(running)));
   };
 
+  const keepDraft = () => preferences.set("draft", { of: asked?.sql, text: editor.value });
+  signal.addEventListener("abort", keepDraft);
   shortcuts({ "/": () => editor.focus() }, signal);
   const runner = button("Run", submit, { icon: "play", look: "primary", title: "Ctrl+Enter" });
   const work = h(

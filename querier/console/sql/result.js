@@ -1,13 +1,12 @@
 // Runs SQL and shows its result. Reading stops at a limit, which ends the query on the server too.
 
-import { longText } from "../explore/detail.js";
 import { ApiError, lines } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, duration, plural } from "../lib/format.js";
 import { formatTime, parseTime } from "../lib/time.js";
 import { cell, clipped, isNumber, parseJson, text } from "../lib/values.js";
-import { copyButton } from "../ui/controls.js";
 import { dialog } from "../ui/overlays.js";
+import { properties } from "../ui/properties.js";
 import { Grid } from "../ui/table.js";
 
 const MAX_ROWS = 100_000;
@@ -29,7 +28,7 @@ export async function run(api, sql, range, signal) {
     if (result.fields) for (const record of part) result.records.push(record);
     else result.fields = part.fields;
   }
-  result.isCut ||= result.records.splice(MAX_ROWS).length > 0;
+  if (result.records.splice(MAX_ROWS).length) result.isCut = true;
   const [read, skipped] = ["Read", "Skipped"].map((what) =>
     Number(response.headers.get(`X-P-Files-${what}`)),
   );
@@ -52,7 +51,7 @@ export function resultGrid({ fields, records }, zone, signal) {
     const values = sample.map((record) => cell(record, name)).filter((value) => value !== null);
     // Only the server's own spelling, so that text which has an offset stays as it was written.
     const isTime =
-      values.length > 0 && values.every((value) => /^\d{4}-\d\d-\d\dT[\d:.]+$/.test(value));
+      values.length > 0 && values.every((value) => /^\d{4}-\d\d-\d\dT[\d:.]+$/.test(text(value)));
     const show = (value) => (isTime && formatTime(parseTime(value), zone)) || clipped(value, 300);
     return {
       title: name,
@@ -64,19 +63,7 @@ export function resultGrid({ fields, records }, zone, signal) {
       render: (record) => (cell(record, name) === null ? h("em", "null") : show(record[name])),
     };
   };
-  const onOpen = (record) => {
-    const property = ([name, value]) =>
-      h(
-        "div.property",
-        h("dt", name),
-        h("dd", longText(text(value))),
-        h(
-          "div.tools",
-          copyButton(() => text(value)),
-        ),
-      );
-    dialog("Row", h("dl", Object.entries(record).map(property)), { signal });
-  };
+  const onOpen = (record) => dialog("Row", properties(Object.entries(record)), { signal });
   const grid = new Grid("Result", { onOpen });
   grid.setColumns(fields.map(column));
   grid.setRows(records);

@@ -7,13 +7,13 @@ const TIME_STEPS = [
   ...[1, 2, 7, 14, 30, 90, 365].map((count) => count * DAY),
 ];
 
-/** Round values that enclose `low` and `high`, in about `wanted` steps. */
-export function valueTicks(low, high, wanted, leastStep = 0) {
-  const rough = Math.max((high - low || 1) / wanted, leastStep);
+/** Round values from `low` to `high`, at most about `wanted` of them. */
+export function valueTicks(low, high, wanted, leastStep) {
+  const rough = Math.max((high - low) / wanted, leastStep);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
-  const first = Math.floor(low / step);
-  const length = Math.max(2, Math.ceil(high / step) - first + 1);
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(low / step);
+  const length = Math.floor(high / step) - first + 1;
   return Array.from({ length }, (_, index) => (first + index) * step);
 }
 

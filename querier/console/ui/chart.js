@@ -84,9 +84,10 @@ class Chart {
     const spans = stacked(series, kind === "bars");
     const all = spans.flat(2).filter((value) => value !== null);
     const [low, high] = [Math.min, Math.max].map((pick) => all.reduce((a, b) => pick(a, b), 0));
-    const wanted = Math.max(2, floor / 45);
-    const ticks = valueTicks(low, high, wanted, all.every(Number.isInteger) ? 1 : 0);
-    const y = (value) => floor - ((value - ticks[0]) / (ticks.at(-1) - ticks[0])) * (floor - TOP);
+    const wanted = Math.max(4, floor / 45);
+    const top = high > low ? high + (high - low) / 20 : 1;
+    const ticks = valueTicks(low, top, wanted, all.every(Number.isInteger) ? 1 : 0);
+    const y = (value) => floor - ((value - low) / (top - low)) * (floor - TOP);
     const rules = ticks.map((tick) => [
       svg("path.rule", { d: `M${LEFT} ${Math.round(y(tick)) + 0.5}h${this.width}` }),
       svg("text.y", { x: LEFT - 8, y: y(tick) + 4 }, tick ? (format ?? compact)(tick) : "0"),

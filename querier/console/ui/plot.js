@@ -19,7 +19,7 @@ export function plot({ fields, records }, options) {
   };
   const isTime = holds((value) => !Number.isNaN(parseTime(value)));
   const numeric = fields.filter(
-    holds((value) => isNumber(value) || /^(NaN|-?Infinity)$/.test(value)),
+    holds((value) => isNumber(value) || /^(NaN|-?Infinity)$/.test(text(value))),
   );
   const others = fields.filter((name) => !numeric.includes(name));
   const axis = others.find(isTime) ?? others[0] ?? fields[0];

@@ -5,6 +5,7 @@ import { latest } from "../lib/tasks.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
+const MAX_HOLD_MS = 30_000;
 const ADVICE = {
   0: "Check the server and your connection, then try again.",
   401: "Reload the page to sign in.",
@@ -35,6 +36,7 @@ export function failure(error, retry) {
 /** A place that shows the outcome of its latest load. Earlier loads are aborted. */
 export class Slot {
   #next;
+  #loadedAt = 0;
 
   constructor(name, lifetime) {
     this.element = h(name);
@@ -43,17 +45,25 @@ export class Slot {
   }
 
   /** `work(signal)` gives the content. Until then the old content is dimmed, unless `isQuiet`. */
-  async load(work, { isQuiet = false } = {}) {
+  async load(work, { isQuiet = false, retry = () => this.load(work) } = {}) {
     const signal = this.#next();
+    this.#loadedAt = Date.now();
     if (!this.element.firstChild) fill(this.element, loading());
     this.element.ariaBusy = String(!isQuiet);
     let content;
     try {
       content = await work(signal);
     } catch (error) {
-      if (!signal.aborted) content = failure(error, () => this.load(work));
+      if (!signal.aborted) content = failure(error, retry);
     }
     if (!signal.aborted) this.#put(content);
+  }
+
+  /** Loads quietly. It holds off for a while if someone is pointing at a chart, or has the focus. */
+  async refresh(work) {
+    const isInUse = this.element.querySelector(".chart:hover, :focus-visible");
+    if (isInUse && Date.now() - this.#loadedAt < MAX_HOLD_MS) return;
+    await this.load(work, { isQuiet: true });
   }
 
   show(...content) {

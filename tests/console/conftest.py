@@ -1,0 +1,36 @@
+import pytest
+
+from deploy.browser import browser
+from tests.support.browsing import Console
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("browser")
+
+
+@pytest.fixture(scope="session")
+def driver(downloads):
+    """Local time is five and a half hours ahead, so a time in the wrong zone shows."""
+    with browser(downloads, "Asia/Kolkata") as shared:
+        yield shared
+
+
+@pytest.fixture
+def console_at(driver):
+    """A console with no preferences. An uncaught error or a breach of its policy fails the test."""
+
+    def signed_in(url):
+        console = Console(driver, url)
+        console.run("localStorage.clear()")
+        return console
+
+    yield signed_in
+    faults = driver.execute_script("return window.faults")
+    driver.get("about:blank")
+    assert not faults
+
+
+@pytest.fixture
+def console(console_at, server):
+    return console_at(server.url)
