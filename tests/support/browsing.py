@@ -86,10 +86,10 @@ class Console:
 
     def click_in(self, selector, phrase, label=None):
         """Click the first element that has the phrase, or its button with that label."""
-        script = f"""const found = (() => {{ {SHOWN} }})().find(
-            (one) => one.textContent.includes(arguments[1]));
-            return arguments[2] ? found?.querySelector(`[aria-label="${{arguments[2]}}"]`) : found"""
-        self._click(lambda: self.run(script, selector, phrase, label))
+        script = f"{SHOWN}.find((one) => one.textContent.includes(arguments[1]))"
+        if label:
+            script += f"""?.querySelector('[aria-label="{label}"]')"""
+        self._click(lambda: self.run(script, selector, phrase))
 
     def _click(self, find):
         def attempt():

@@ -1,8 +1,9 @@
 import { h } from "../lib/dom.js";
 import { bytes, compact, percent, plural } from "../lib/format.js";
 import { between } from "../lib/time.js";
-import { chart, legend, seriesColor } from "../ui/chart.js";
+import { chart } from "../ui/chart.js";
 import { badge, button, card, meter } from "../ui/controls.js";
+import { legend, seriesColor } from "../ui/legend.js";
 import { usualStep } from "../ui/plot.js";
 import { empty } from "../ui/states.js";
 import { table } from "../ui/table.js";
@@ -79,7 +80,11 @@ function tiles(rows, isStandalone) {
       down ? `${down} not answering` : "all answering",
       down > 0 && "bad",
     ),
-    tile("Events a second", rate("eventRate", compact), `${rate("byteRate", bytes)} a second`),
+    tile(
+      "Events a second",
+      rate("eventRate", compact),
+      rate("byteRate", (size) => `${bytes(size)} a second`),
+    ),
     tile(
       "Staging backlog",
       bytes(

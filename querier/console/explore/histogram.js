@@ -2,8 +2,9 @@ import { h } from "../lib/dom.js";
 import { compact, duration, plural } from "../lib/format.js";
 import { between, edges, parseTime } from "../lib/time.js";
 import { text } from "../lib/values.js";
-import { chart, legend } from "../ui/chart.js";
+import { chart } from "../ui/chart.js";
 import { iconButton } from "../ui/controls.js";
+import { legend } from "../ui/legend.js";
 import { SEVERITY_ORDER, severity } from "./stream.js";
 import { term } from "./terms.js";
 

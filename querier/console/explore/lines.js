@@ -38,7 +38,7 @@ export function gridColumns({ stream, chosen, sample, zone, mark }) {
       name === stream.level ? levelLabel : (value) => mark(clipped(value, LINE_CHARACTERS));
     return {
       title: name,
-      characters: Math.min(CELL_CHARACTERS, Math.max(5, name.length, ...lengths)),
+      characters: Math.min(CELL_CHARACTERS, Math.max(5, name.length + 1, ...lengths)),
       isNumber: stream.columns.some((column) => column.name === name && column.type === "number"),
       render: ({ record }) => show(cell(record, name)),
     };

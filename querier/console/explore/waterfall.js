@@ -2,8 +2,8 @@ import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
 import { parseTime } from "../lib/time.js";
 import { approximate, cell, clipped } from "../lib/values.js";
-import { seriesColor } from "../ui/chart.js";
 import { badge } from "../ui/controls.js";
+import { seriesColor } from "../ui/legend.js";
 
 const STATUS_ERROR = 2;
 const MAX_INDENT = 12;

@@ -57,7 +57,7 @@ export function resultGrid({ fields, records }, zone, signal) {
       title: name,
       characters: Math.min(
         fields.length > 3 ? 60 : 120,
-        Math.max(6, name.length, ...values.map((value) => show(value).length)),
+        Math.max(6, name.length + 1, ...values.map((value) => show(value).length)),
       ),
       isNumber: values.length > 0 && values.every(isNumber),
       render: (record) => (cell(record, name) === null ? h("em", "null") : show(record[name])),

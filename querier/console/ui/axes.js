@@ -36,3 +36,17 @@ function timeLabel(written, step) {
   if (written.endsWith("00:00:00.000")) return written.slice(5, 10);
   return written.slice(11, step >= MINUTE ? 16 : step >= SECOND ? 19 : 23);
 }
+
+/** For each series, where each of its marks begins and ends. */
+export function stacked(series, isStacked) {
+  const [above, below] = [[], []];
+  return series.map(({ values }) =>
+    values.map((value, index) => {
+      if (!isStacked || value === null) return [0, value];
+      const pile = value < 0 ? below : above;
+      const base = pile[index] ?? 0;
+      pile[index] = base + value;
+      return [base, base + value];
+    }),
+  );
+}

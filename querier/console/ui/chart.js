@@ -4,29 +4,11 @@ import { fill, h, svg } from "../lib/dom.js";
 import { compact, count } from "../lib/format.js";
 import { formatTime, SECOND } from "../lib/time.js";
 import { clipped } from "../lib/values.js";
-import { timeTicks, valueTicks } from "./axes.js";
+import { stacked, timeTicks, valueTicks } from "./axes.js";
+import { swatch } from "./legend.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [58, 12, 8, 20];
-const COLORS = 8;
 const LEAST_DRAG_PX = 4;
-
-export function seriesColor(index) {
-  return `var(--series-${index % COLORS})`;
-}
-
-/** Each series is { name, color, note }. With `onChoose`, they can be clicked. */
-export function legend(series, onChoose) {
-  const item = (one) => {
-    const content = [swatch(one), clipped(one.name, 60), one.note && h("span.muted", one.note)];
-    if (!onChoose || one.isInert) return h("span", content);
-    return h("button", { type: "button", onclick: () => onChoose(one) }, content);
-  };
-  return h("div.legend", series.map(item));
-}
-
-function swatch({ color }) {
-  return h("i.swatch", { style: { background: color } });
-}
 
 /**
  * A spec has a `label`, a `kind` ("bars" or "lines") and `series` of { name, color, values }, in
@@ -106,7 +88,8 @@ class Chart {
   #ticks() {
     const { labels, zone } = this.spec;
     const most = Math.max(2, Math.floor(this.width / 90));
-    if (!labels) return timeTicks(this.start, this.end, most, zone);
+    const fits = ([at, label]) => this.#x(at) + label.length * 3.5 < LEFT + this.width + RIGHT;
+    if (!labels) return timeTicks(this.start, this.end, most, zone).filter(fits);
     const stride = Math.ceil(labels.length / most);
     const room = Math.floor(((this.width / labels.length) * stride) / 7);
     return labels
@@ -126,12 +109,17 @@ class Chart {
     return spans.map(bar).join("");
   }
 
+  /** A point that is joined to neither neighbour is a small ring. */
   #line(spans, y) {
+    const isJoined = (index) =>
+      this.xs[index] - this.xs[index - 1] < 2.5 * this.step &&
+      spans[index - 1][1] !== null &&
+      spans[index][1] !== null;
     const point = ([, value], index) => {
       if (value === null) return "";
-      const isNear = this.xs[index] - this.xs[index - 1] < 2.5 * this.step;
       const at = `${this.#x(this.xs[index])} ${y(value)}`;
-      return isNear && spans[index - 1][1] !== null ? `L${at}` : `M${at}h0`;
+      if (isJoined(index)) return `L${at}`;
+      return isJoined(index + 1) ? `M${at}` : `M${at}m-1.5 0a1.5 1.5 0 1 0 0-.1`;
     };
     return spans.map(point).join("");
   }
@@ -197,18 +185,4 @@ class Chart {
     if (by) this.#point(((this.#index < 0 && by < 0 ? 0 : this.#index) + by + length) % length);
     if (event.key === "Enter") this.#zoomToStep();
   }
-}
-
-/** For each series, where each of its marks begins and ends. */
-function stacked(series, isStacked) {
-  const [above, below] = [[], []];
-  return series.map(({ values }) =>
-    values.map((value, index) => {
-      if (!isStacked || value === null) return [0, value];
-      const pile = value < 0 ? below : above;
-      const base = pile[index] ?? 0;
-      pile[index] = base + value;
-      return [base, base + value];
-    }),
-  );
 }

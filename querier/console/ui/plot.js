@@ -5,9 +5,11 @@ import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { MINUTE, parseTime } from "../lib/time.js";
 import { approximate, cell, isNumber, text } from "../lib/values.js";
-import { chart, legend, seriesColor } from "./chart.js";
+import { chart } from "./chart.js";
+import { legend, seriesColor } from "./legend.js";
 import { empty } from "./states.js";
 
+const LEVELS = ["error", "warn", "info", "debug"];
 const MAX_SERIES = 16;
 const MAX_POINTS = 5000;
 
@@ -54,9 +56,11 @@ export function plot({ fields, records }, options) {
     return empty("There is too much to draw", `${limits} Group more coarsely, or add a LIMIT.`);
   }
   if (isOverTime) xs.sort((a, b) => a - b);
-  const series = [...lines].map(([name, line], place) => ({
+  // Groups come in no fixed order, and a series should keep its colour from run to run.
+  const named = split ? [...lines].sort(([a], [b]) => a.localeCompare(b)) : [...lines];
+  const series = named.map(([name, line], place) => ({
     name,
-    color: seriesColor(place),
+    color: LEVELS.includes(name) ? `var(--level-${name})` : seriesColor(place),
     values: xs.map((x) => line.get(x) ?? null),
   }));
   const along = isOverTime ? { times: xs, step: usualStep(xs) } : { labels: xs, onZoom: null };
