@@ -13,7 +13,7 @@ EXPLORE = "#/explore?stream=logs&from=1h"
 OPENINGS = 9
 SCROLLED_ROWS = 100_000
 ROW_PX = 24
-WHEEL_PX, FLING_PX = 120, 1200  # A frame: a fast wheel, and two whole screens.
+WHEEL_PX, FLING_PX = 120, 1200  # A frame: a fast wheel, and two screens of rows.
 WHEEL_FRAMES = 300
 
 # Ends after the frame that has the rows. With a hash, the clock starts as that is set.

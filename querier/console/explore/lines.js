@@ -57,17 +57,23 @@ export function gridColumns({ stream, chosen, sample, zone, mark }) {
   return [time, ...chosen.map(field), rest];
 }
 
+/** It makes as few nodes as it can: collecting them again is what makes scrolling stutter. */
 function line(record, message, said, mark) {
-  const parts = [mark(excerpt(message, mark))];
+  const pairs = [""];
   let room = LINE_CHARACTERS - message.length;
   for (const name in record) {
     if (room <= 0) break;
     if (said.has(name) || record[name] === "") continue;
     const value = clipped(record[name], room);
-    room -= name.length + value.length + 2;
-    parts.push(" ", h("span.pair", h("span", `${name}=`), mark(value)));
+    room -= name.length + value.length + 3;
+    const [first, ...rest] = mark(value.replace(/\s+/g, " "));
+    const gap = message || pairs[0] ? "  " : "";
+    pairs.push(`${pairs.pop()}${gap}${name.replace(/\s+/g, " ")}=${first}`, ...rest);
   }
-  return h("span", { class: message ? "with-message" : null }, parts);
+  return [
+    mark(excerpt(message, mark)),
+    h("span.pairs", { class: message ? "aside" : null }, pairs),
+  ];
 }
 
 /** The start of a message and, if the first match lies deep in it, from there on. */

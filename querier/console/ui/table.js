@@ -7,7 +7,7 @@ const ROW_PX = 24;
 const CHARACTER_PX = 7.25;
 const PADDING_PX = 18;
 const SPARE_ROWS = 12; // Drawn beyond each edge.
-const NEAR_END_ROWS = 300;
+const NEAR_END_ROWS = 900;
 
 /** Each column is { title, render(row), isNumber }. */
 export function table(columns, rows) {
@@ -29,7 +29,7 @@ export class Grid {
   #current = -1;
   #options;
   #head = h("div.grid-head", { role: "row" });
-  #body = h("div.grid-body", { role: "rowgroup" });
+  #body = h("div.grid-body", { role: "rowgroup", onclick: (event) => this.#onClick(event) });
   footer = h("div.grid-foot");
 
   /** The options are onOpen(row), onMove(row), onScroll(), onNearEnd() and rowClass(row). */
@@ -112,6 +112,13 @@ export class Grid {
     this.#options.onMove?.(this.#rows[this.#current]);
   }
 
+  #onClick({ target }) {
+    const line = target.closest(".grid-row");
+    if (!line || !getSelection().isCollapsed) return;
+    this.moveTo(line.ariaRowIndex - 1);
+    this.#options.onOpen?.(this.#rows[this.#current]);
+  }
+
   #onKey(event) {
     if (event.target !== this.element) return;
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -163,11 +170,6 @@ export class Grid {
       "aria-rowindex": index + 1,
       "aria-selected": index === this.#current,
       style: { top: `${index * ROW_PX}px` },
-      onclick: () => {
-        if (!getSelection().isCollapsed) return;
-        this.moveTo(index);
-        this.#options.onOpen?.(row);
-      },
     };
     return h(
       "div.grid-row",
