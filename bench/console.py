@@ -75,7 +75,7 @@ def _measure(driver: Firefox, url: str, events: int) -> Iterator[str]:
     far = min(SCROLLED_ROWS, events // 2) * ROW_PX
     for step, distance in [(FLING_PX, far), (WHEEL_PX, WHEEL_PX * WHEEL_FRAMES)]:
         frames, stalls = driver.execute_async_script(SCROLL, step, distance)
-        cuts = quantiles(frames, n=100)
+        cuts = quantiles(frames, n=100, method="inclusive")
         yield (
             f"Scrolling {distance // ROW_PX:,} rows at {step // ROW_PX} a frame, ms a "
             f"frame: median {cuts[49]:.0f}, 99th percentile {cuts[98]:.0f}, longest "
