@@ -18,6 +18,8 @@ lint: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m deploy.programs biome
+	.tools/biome/bin/biome ci --error-on-warnings
 
 chaos: .venv/has-test
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -1,7 +1,8 @@
-"""Install Redis, MinIO, nginx and wrk from conda-forge into the checkout. It needs only Python."""
+"""Install servers, a browser and tools from conda-forge into the checkout. It needs only Python."""
 
 import asyncio
 import fcntl
+import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
@@ -14,6 +15,9 @@ PACKAGES = {
     "etcd": "etcd",
     "kube-apiserver": "kubernetes-server >=1.34",
     "kubectl": "kubernetes-client >=1.34",
+    "biome": "biome >=2.4,<2.5",
+    # Firefox's package does not ask for the libraries and fonts that it needs.
+    "firefox": "firefox >=140; geckodriver; gtk3; alsa-lib; dbus; fonts-conda-forge",
 }
 
 
@@ -34,11 +38,11 @@ async def _install(package: str, prefix: Path) -> None:
     import rattler
 
     records = await rattler.solve(
-        ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"], package.split("; "), virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(records, prefix, execute_link_scripts=False, show_progress=False)
 
 
 if __name__ == "__main__":
-    for name in ("redis-server", "minio", "nginx"):
+    for name in sys.argv[1:] or ("redis-server", "minio", "nginx", "firefox"):
         program(name)

@@ -33,6 +33,7 @@ from common.web.server import HttpServer
 from common.web.site import Site
 from common.web.status import StatusApi
 from ingestor.wal.staging import Staging
+from querier.api.console import with_console
 from skidway.about import describe
 from skidway.roles import Shared, start_ingestor, start_querier
 
@@ -94,7 +95,7 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
             in_process[node.id], ingest_routes = await start_ingestor(shared, staging)
             routes += ingest_routes
         if settings.mode != "ingest":
-            routes += await start_querier(shared, in_process)
+            routes = with_console(routes + await start_querier(shared, in_process))
 
         server = HttpServer(routes, shared.guard, settings)
         await server.start()

@@ -47,5 +47,5 @@ def test_links_lead_somewhere():
     for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
             linked = path.parent / target if target else path
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text(errors="replace"), re.MULTILINE)
             assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], path

@@ -19,7 +19,7 @@ from datafusion.catalog import SchemaProvider
 from common.errors import ServiceError
 from querier.engine import clock, scans
 from querier.engine.aggregation import Aggregation
-from querier.engine.errors import explain
+from querier.engine.errors import explain, is_syntax_error
 from querier.engine.functions import all_functions
 from querier.engine.names import columns_of_stream, columns_of_view
 from querier.engine.search import Terms
@@ -89,8 +89,10 @@ class Planner:
         sql = clock.stopped(text, now)
         self._no_tables.asked, is_unclear = [], False
         try:
-            read_only(self._parser, sql)
-        except Exception:  # It fails for want of tables. Any other fault shows in `plan`.
+            read_only(self._parser, text)
+        except Exception as error:  # It fails for want of tables. Other faults show in `plan`,
+            if is_syntax_error(error):  # but by then edits have moved this one's line and column.
+                raise
             is_unclear = not self._no_tables.asked
         return Found(sql, sorted(set(self._no_tables.asked)), clock.is_read_by(text), is_unclear)
 

@@ -10,6 +10,7 @@ from querier.openapi import (
     access,
     budgets,
     cluster,
+    console,
     ingesting,
     protocols,
     reading,
@@ -29,6 +30,7 @@ GROUPS = {
     "Streams": streams.OPERATIONS,
     "Access": access.OPERATIONS,
     "Cluster": cluster.OPERATIONS,
+    "Console": console.OPERATIONS,
 }
 
 _SECURITY = {

@@ -31,7 +31,7 @@ OPERATIONS = [
         for path in ("/_bulk", "/{index}/_bulk")
         for method in ("POST", "PUT")
     ),
-    Operation("GET /", "public", "Elasticsearch's greeting; on a query node, a line", _OBJECT),
+    Operation("GET /", "public", "The console for a browser, else a greeting", _OBJECT),
     Operation("HEAD /", "public", "Elasticsearch's ping"),
     *(
         Operation(f"GET {path}", "ingest", "Part of Elasticsearch's handshake", _OBJECT)

@@ -210,7 +210,7 @@ def test_relative_ranges_reach_the_newest_row(api, stream, start):
         ("SELECT from_unixtime(1800000000000)", {}, "out of range"),
         ("SELECT abs(-9223372036854775807 - id) FROM people", {}, "overflow"),
         ("SELECT 1 FROM my-stream", {}, "double quotes"),
-        ("SELECT 1 FROM people WHERE name = 1 +", {}, "ParserError"),
+        ("SELECT 1 FROM people WHERE name = 1 +", {}, "syntax error at the end"),
         ("SELECT 1; SELECT 2", {}, "single SQL statement"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
