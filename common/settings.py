@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -179,11 +179,11 @@ class S3Settings(Environment):
 S = TypeVar("S", bound=Environment)
 
 
-def from_environment(model: type[S]) -> S:
+def from_environment(model: type[S], prefix: str = "P_", **given: Any) -> S:
     try:
-        return model()
+        return model(_env_prefix=prefix, **given)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")
-        name = f"P_{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
+        name = f"{prefix}{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
         raise StartupError(name + reason) from error

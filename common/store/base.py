@@ -43,6 +43,12 @@ class ObjectStore(Protocol):
     def get_range(self, key: str, start: int, size: int) -> bytes | None:
         """Read a part of an object, or None if there is no such object."""
 
+    def get_file(self, key: str, target: Path) -> bool:
+        """Copy an object into a file, in bounded memory. False if there is no such object.
+
+        The target's folder must exist. After a fault the target may hold a part of the object.
+        """
+
     def put(self, key: str, data: bytes) -> None: ...
 
     def put_file(self, key: str, source: Path) -> None: ...
@@ -56,7 +62,8 @@ class ObjectStore(Protocol):
     def keys(self, prefix: str) -> list[str]:
         """All keys under a prefix that ends in a slash, in order."""
 
-    def top_folders(self) -> list[str]: ...
+    def top_folders(self, prefix: str = "") -> list[str]:
+        """The names of the folders at the top, or right under a prefix that ends in a slash."""
 
     def delete(self, keys: list[str]) -> None:
         """Remove the objects. Those that are already gone count as removed."""

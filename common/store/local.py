@@ -23,12 +23,16 @@ DRAFT_LIFETIME_S = 3600
 class LocalStore:
     kind = "Local drive"
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, writable: bool = True) -> None:
         self._root = root.resolve()
         self._drafts = self._root / ".drafts"
         self.folder: Path | None = self._root
         self.location = str(self._root)
+        self._landmark = self._drafts if writable else self._root
         with self._faults("open", ""):
+            if not writable:
+                self._check_mounted()
+                return
             disk.make_folder(self._drafts)
             for draft in self._drafts.glob("*.draft"):
                 if draft.stat().st_mtime < time.time() - DRAFT_LIFETIME_S:
@@ -51,6 +55,17 @@ class LocalStore:
                 return disk.read_range(f"{self.location}/{key}", start, size)
             except FileNotFoundError:
                 return None
+
+    def get_file(self, key: str, target: Path) -> bool:
+        with self._faults("read", key):
+            try:
+                source = (self._root / key).open("rb")
+            except (FileNotFoundError, NotADirectoryError):
+                self._check_mounted()
+                return False
+        with source, self._faults("copy", key), target.open("wb") as file:
+            shutil.copyfileobj(source, file)
+        return True
 
     def put(self, key: str, data: bytes) -> None:
         self._publish(key, partial(Path.write_bytes, data=data), lambda: True)
@@ -78,9 +93,12 @@ class LocalStore:
                 for name in names
             )
 
-    def top_folders(self) -> list[str]:
-        with self._faults("list", ""):
-            return sorted(p.name for p in self._root.iterdir() if p.is_dir() and p != self._drafts)
+    def top_folders(self, prefix: str = "") -> list[str]:
+        with self._faults("list", prefix):
+            self._check_mounted()
+            folder = self._root / prefix
+            entries = folder.iterdir() if folder.is_dir() else ()
+            return sorted(path.name for path in entries if path.is_dir() and path != self._drafts)
 
     def delete(self, keys: list[str]) -> None:
         for key in keys:
@@ -95,7 +113,7 @@ class LocalStore:
 
     def _check_mounted(self) -> None:
         """A drive that is gone is a fault, not an empty store."""
-        self._drafts.stat()
+        self._landmark.stat()
 
     def _publish(
         self, key: str, write: Callable[[Path], object], allowed: Callable[[], bool]

@@ -1,5 +1,6 @@
 """S3 and its relatives, through boto3."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,6 +67,16 @@ class S3Store:
                 raise
             return Stored(reply["Body"].read(), reply["ETag"])
 
+    def get_file(self, key: str, target: Path) -> bool:
+        with self._faults("read", key):
+            try:
+                reply = self._client.get_object(Bucket=self._bucket, Key=key)
+            except self._client.exceptions.NoSuchKey:
+                return False
+            with target.open("wb") as file:
+                shutil.copyfileobj(reply["Body"], file)
+        return True
+
     def put(self, key: str, data: bytes) -> None:
         with self._faults("write", key):
             self._client.put_object(Bucket=self._bucket, Key=key, Body=data)
@@ -88,9 +99,9 @@ class S3Store:
     def keys(self, prefix: str) -> list[str]:
         return [entry["Key"] for entry in self._list("Contents", Prefix=prefix)]
 
-    def top_folders(self) -> list[str]:
-        entries = self._list("CommonPrefixes", Delimiter="/")
-        return sorted(entry["Prefix"].removesuffix("/") for entry in entries)
+    def top_folders(self, prefix: str = "") -> list[str]:
+        entries = self._list("CommonPrefixes", Prefix=prefix, Delimiter="/")
+        return sorted(entry["Prefix"][len(prefix) : -1] for entry in entries)
 
     def delete(self, keys: list[str]) -> None:
         for start in range(0, len(keys), DELETE_BATCH_KEYS):

@@ -12,6 +12,7 @@ from common.store.deployment import Deployment, open_deployment
 from common.store.local import LocalStore
 from deploy import servers
 from deploy.processes import free_port
+from skidway.stores import open_address
 from tests.support.deployments import running, s3_store
 
 
@@ -36,6 +37,33 @@ def test_an_object_reads_back_until_it_is_deleted(store):
     store.delete(["a/b", "a/never"])
     assert store.get("a/b") is None
     assert store.top_folders() == []
+
+
+def test_an_object_is_copied_to_a_file(store, tmp_path):
+    data = secrets.token_bytes(3_000_000)
+    store.put("a/b", data)
+    assert store.get_file("a/b", tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == data
+    assert not store.get_file("a/never", tmp_path / "other")
+
+
+def test_an_address_names_a_part_of_a_bucket_with_settings_of_its_own(minio, monkeypatch):
+    env = servers.create_bucket(minio.url, "addressed")
+    for name, value in env.items():
+        monkeypatch.setenv(name.replace("P_S3_", "P_BACKUP_S3_"), value)
+    open_address("s3://addressed/a/b/", "BACKUP", writable=True).put("c/d", b"one")
+    assert s3_store(env).keys("a/") == ["a/b/c/d"]
+    part = open_address("s3://addressed/a", "BACKUP")
+    assert (part.top_folders(), part.keys("b/")) == (["b"], ["b/c/d"])
+    with pytest.raises(StoreError, match="opened for reading"):
+        part.delete(["b/c/d"])
+
+
+def test_a_folder_that_is_only_read_is_neither_made_nor_touched(tmp_path):
+    with pytest.raises(StartupError, match="nowhere"):
+        open_address(str(tmp_path / "nowhere"))
+    assert open_address(str(tmp_path)).get("key") is None
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_cached_copy_is_returned_only_while_it_is_current(store):
