@@ -22,7 +22,8 @@ class IngestorMetrics(Collector):
         staged_bytes, segments, failing = Counter[str](), Counter[str](), Counter[str]()
         for epoch in self._ingestor.epochs:
             stream, staged = str(epoch.folder.stream), epoch.staged
-            current[stream] += replace(staged, stored_bytes=0)
+            is_deleted = stream in usage and epoch.folder.incarnation not in usage[stream].live
+            (deleted if is_deleted else current)[stream] += replace(staged, stored_bytes=0)
             staged_bytes[stream] += staged.stored_bytes
             segments[stream] += len(epoch.segments)
             failing[stream] |= epoch.fault is not None

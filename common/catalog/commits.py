@@ -2,6 +2,7 @@
 
 from common.catalog import layout
 from common.catalog.files import CommitRecord
+from common.catalog.head import Head
 from common.store import documents
 from common.store.base import ObjectStore, StoreError
 
@@ -27,3 +28,12 @@ def listed_segments(store: ObjectStore, stream: str) -> list[layout.SegmentId]:
 def last_listed(store: ObjectStore, stream: str) -> dict[str, int]:
     """The highest sequence number among each epoch's commit records."""
     return dict(listed_segments(store, stream))
+
+
+def unfolded(head: Head, listed: dict[str, int]) -> list[layout.SegmentId]:
+    """The segments that are committed but in no manifest, given `last_listed`."""
+    return [
+        layout.SegmentId(epoch_id, sequence)
+        for epoch_id, epoch in head.epochs.items()
+        for sequence in range(epoch.folded + 1, listed.get(epoch_id, 0) + 1)
+    ]

@@ -1,6 +1,7 @@
 """How the catalog describes Parquet files: first in commit records, later in daily manifests."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 import msgspec
 from msgspec import Struct
@@ -18,7 +19,7 @@ class ColumnStats(Struct, frozen=True, array_like=True):
     high: Bound | None = None
 
 
-class Totals(Struct, frozen=True):
+class Totals(Struct, frozen=True, gc=False):
     events: int = 0
     ingested_bytes: int = 0
     stored_bytes: int = 0
@@ -30,9 +31,28 @@ class Totals(Struct, frozen=True):
             self.stored_bytes + other.stored_bytes,
         )
 
+    def __sub__(self, other: "Totals") -> "Totals":
+        """No figure goes below zero."""
+        return Totals(
+            max(self.events - other.events, 0),
+            max(self.ingested_bytes - other.ingested_bytes, 0),
+            max(self.stored_bytes - other.stored_bytes, 0),
+        )
+
 
 def total(parts: Iterable[Totals]) -> Totals:
     return sum(parts, Totals())
+
+
+# By writer: its rows, with their bytes as it committed them. They serve its own metrics.
+Shares = dict[str, Totals]
+
+
+def pooled(parts: Iterable[Shares]) -> Shares:
+    shares: Shares = {}
+    for writer, share in chain.from_iterable(part.items() for part in parts):
+        shares[writer] = shares.get(writer, Totals()) + share
+    return shares
 
 
 class WordIndex(Struct, frozen=True):
@@ -66,6 +86,11 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     summaries: tuple[Summary, ...] = ()
     words_bytes: int = 0  # Both sizes are included in the totals.
     summaries_bytes: int = 0
+    merged_from: Shares | None = None
+
+    @property
+    def shares(self) -> Shares:
+        return self.merged_from or {self.writer: self.totals}
 
     @property
     def is_compacted(self) -> bool:
@@ -74,6 +99,9 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     @property
     def data_bytes(self) -> int:
         return self.totals.stored_bytes - self.words_bytes - self.summaries_bytes
+
+    def without_stats(self) -> "DataFile":
+        return msgspec.structs.replace(self, columns=msgspec.Raw(b"{}"))
 
     def stats(self) -> dict[str, ColumnStats]:
         """Statistics by column. A column that is not listed is null in every row."""

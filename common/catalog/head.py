@@ -5,7 +5,8 @@ as lost, so every change must do nothing when it finds its own work already done
 
 A deleted stream keeps its head as a tombstone, because some stores let `If-Match` pass on a
 missing key. Creating the stream again gives it a new incarnation, which every segment, file and
-manifest carries, so the old rows cannot come back.
+manifest carries, so the old rows cannot come back by themselves. Until it is purged, the deleted
+incarnation lies whole in the head's trash, and its writers still commit what they acknowledged.
 """
 
 import secrets
@@ -16,7 +17,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from common.catalog.budget import StreamBudget
-from common.catalog.files import Totals
+from common.catalog.files import Shares, Totals, pooled
 from common.catalog.layout import head_key, is_ours
 from common.catalog.names import StreamName, no_such_stream
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
@@ -53,13 +54,35 @@ class Epoch(Struct, frozen=True):
     folded: int = 0  # Segments up to this one are in the manifests.
 
 
-class Day(Struct, frozen=True):
+class Day(Struct, frozen=True, gc=False):
     manifest: str
     files: int
     totals: Totals
     first: int
     last: int
     is_compact: bool  # Compaction has nothing to do here until more files arrive.
+
+
+class Retention(Struct, frozen=True, omit_defaults=True):
+    description: str = ""
+    days: int | None = None
+    max_bytes: int | None = None
+
+
+class Removed(Struct, frozen=True):
+    """What retention and deletion by filter have taken out of a stream."""
+
+    totals: Totals = Totals()
+    shares: Shares = field(default_factory=dict)
+
+    def __add__(self, other: "Removed") -> "Removed":
+        return Removed(self.totals + other.totals, pooled([self.shares, other.shares]))
+
+
+class Trashed(Struct, frozen=True):
+    head: "Head"
+    deleted_at: int
+    expires: int
 
 
 class Head(Register, frozen=True):
@@ -76,6 +99,36 @@ class Head(Register, frozen=True):
     generation: int = 0
     deleted: bool = False
     budget: StreamBudget = field(default_factory=StreamBudget)
+    retention: Retention | None = None
+    removed: Removed = field(default_factory=Removed)
+    erased_through: int = 0  # Rows received by then may have been deleted by a filter.
+    absorbed: tuple[str, ...] = ()  # Incarnations that were restored into this one.
+    # These two belong to the name, and pass from each incarnation to the next.
+    trash: tuple[Trashed, ...] = ()
+    sweep_at: int | None = None  # Strays may hold deleted rows, and must not wait for long.
+
+    @property
+    def incarnations(self) -> tuple[str, ...]:
+        return self.incarnation, *self.absorbed
+
+    @property
+    def holders(self) -> list["Head"]:
+        """Whatever has rows under this name: the stream, and those in its trash."""
+        return [head for head in (self, *(item.head for item in self.trash)) if not head.deleted]
+
+    @property
+    def manifests(self) -> list[str]:
+        return [day.manifest for holder in self.holders for day in holder.days.values()]
+
+    def holder_of(self, incarnation: str) -> "Head | None":
+        return next((head for head in self.holders if incarnation in head.incarnations), None)
+
+    def with_holders(self, change: Callable[["Head"], "Head"]) -> "Head":
+        head = self if self.deleted else change(self)
+        return replace(head, trash=tuple(replace(t, head=change(t.head)) for t in self.trash))
+
+    def in_place_of(self, former: "Head") -> "Head":
+        return replace(self, trash=former.trash, sweep_at=former.sweep_at)
 
     @property
     def open_writers(self) -> set[str]:
@@ -109,7 +162,12 @@ class Heads:
         return _alive(self._registers.last_seen(head_key(name)))
 
     def all_last_seen(self) -> list[Head]:
-        return [head for head in self._registers.all_last_seen() if not head.deleted]
+        """Tombstones are among them."""
+        return self._registers.all_last_seen()
+
+    def read_holder(self, name: StreamName, incarnation: str) -> Head | None:
+        head = self.read_even_if_deleted(name)
+        return head.holder_of(incarnation) if head else None
 
     def create(self, founded: Head) -> Head:
         """Found the stream unless it exists, and return the head that it has either way."""
@@ -118,12 +176,12 @@ class Heads:
     def amend(self, name: StreamName, change: Callable[[Head], Head]) -> Head:
         """`update`, for a stream that must exist."""
 
-        def amended(head: Head | None) -> Head:
-            if head is None:
+        def amended(head: Head) -> Head:
+            if head.deleted:
                 raise no_such_stream(name)
             return change(head)
 
-        return self.update(name, amended)
+        return self.amend_even_if_deleted(name, amended)
 
     def update(self, name: StreamName, change: Callable[[Head | None], Head]) -> Head:
         """Apply `change` to the current head until the result sticks, and return that result."""
@@ -132,9 +190,18 @@ class Heads:
             changed = change(_alive(current))
             if current is None:
                 self._check_never_existed(name)
-            return changed
+                return changed
+            return changed.in_place_of(current) if current.deleted else changed
 
         return self._registers.update(head_key(name), updated)
+
+    def amend_even_if_deleted(self, name: StreamName, change: Callable[[Head], Head]) -> Head:
+        def amended(head: Head | None) -> Head:
+            if head is None:
+                raise no_such_stream(name)
+            return change(head)
+
+        return self._registers.update(head_key(name), amended)
 
     def _check_never_existed(self, name: StreamName) -> None:
         """A new head over a stream that lost its own would have the old files swept away."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from common.catalog import layout, partitions
-from common.catalog.files import ColumnStats, DataFile, Totals
+from common.catalog.files import DataFile, Totals
 from common.catalog.head import Head
 from common.catalog.statistics import describe
 from common.settings import Codec
@@ -41,34 +41,36 @@ class ParquetUploader:
         for rows, partition in partitions.cut(table, head.config):
             times = rows[head.config.time_column].take([0, len(rows) - 1])
             first, last = partitions.nanoseconds(times).tolist()
-            data, stats = self._encode(rows)
+            data, stats = encode(rows, self.codec, self.row_group_rows)
             name = layout.data_name(self.hostname, self.writer, head.incarnation, segment, data)
             key = layout.data_folder(head.name, first, partition) + name
             self.store.put(key, data)
             share = ingested_bytes * len(rows) // rows_left
             ingested_bytes, rows_left = ingested_bytes - share, rows_left - len(rows)
             totals = Totals(len(rows), share, len(data))
-            columns = msgspec.Raw(msgspec.json.encode(stats))
-            yield DataFile(key, self.writer, totals, first, last, columns)
+            yield DataFile(key, self.writer, totals, first, last, stats)
 
-    def _encode(self, table: pa.Table) -> tuple[bytes, dict[str, ColumnStats]]:
-        columns = {
-            name: values
-            for name, values in zip(table.column_names, table.columns, strict=True)
-            if values.null_count < len(values)
-        }
-        rows = pa.table(columns)
-        encodings = {f.name: _encoding(columns[f.name]) for f in rows.schema if takes_options(f)}
-        sink = pa.BufferOutputStream()
-        footers: list[pq.FileMetaData] = []
-        pq.write_table(
-            rows,
-            sink,
-            row_group_size=self.row_group_rows,
-            metadata_collector=footers,
-            **writer_options(rows.schema, encodings, self.codec),
-        )
-        return sink.getvalue().to_pybytes(), describe(columns, footers[0])
+
+def encode(table: pa.Table, codec: Codec, row_group_rows: int) -> tuple[bytes, msgspec.Raw]:
+    """A file of these rows, and its statistics as the catalog holds them."""
+    columns = {
+        name: values
+        for name, values in zip(table.column_names, table.columns, strict=True)
+        if values.null_count < len(values)
+    }
+    rows = pa.table(columns)
+    encodings = {f.name: _encoding(columns[f.name]) for f in rows.schema if takes_options(f)}
+    sink = pa.BufferOutputStream()
+    footers: list[pq.FileMetaData] = []
+    pq.write_table(
+        rows,
+        sink,
+        row_group_size=row_group_rows,
+        metadata_collector=footers,
+        **writer_options(rows.schema, encodings, codec),
+    )
+    stats = msgspec.json.encode(describe(columns, footers[0]))
+    return sink.getvalue().to_pybytes(), msgspec.Raw(stats)
 
 
 def writer_options(

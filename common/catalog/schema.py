@@ -67,6 +67,11 @@ class Column(Struct, frozen=True, omit_defaults=True):
     # An Int64 column that holds an integer beyond ±2^53 can never widen to Float64.
     pinned: bool = False
 
+    @property
+    def may_widen(self) -> bool:
+        is_own = self.path is not None and self.sibling_of is None
+        return self.type is Type.INT and is_own and not self.pinned
+
 
 Schema = tuple[Column, ...]
 

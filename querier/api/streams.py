@@ -9,7 +9,7 @@ from functools import partial
 from aiohttp import web
 
 from common.auth import Action
-from common.catalog.names import PREJECTED, StreamName, stream_name, writable_stream_name
+from common.catalog.names import StreamName, stream_name, writable_stream_name
 from common.clock import Clock
 from common.errors import Kind, ServiceError, excerpt
 from common.settings import Settings
@@ -18,6 +18,7 @@ from common.web.routes import CALLER, Route, json_response
 from querier.catalog.reader import Catalog
 from querier.catalog.snapshot import Snapshot, Snapshots
 from querier.query.time_range import TimeRange
+from querier.retention import rules
 from querier.streams import definition, shapes
 from querier.streams.admin import StreamAdmin
 from querier.streams.detection import detect_schema
@@ -39,10 +40,11 @@ class StreamsApi:
             Route("GET", ALL, self.list_all, requires=Action.LIST_STREAMS),
             Route("POST", f"{ALL}/schema/detect", self.detect, requires=Action.DETECT_SCHEMA),
             Route("PUT", ONE, self.create, requires=Action.CREATE_STREAM),
-            Route("DELETE", ONE, self.delete, requires=Action.DELETE_STREAM),
             Route("GET", f"{ONE}/schema", self.schema, requires=Action.DESCRIBE_STREAM),
             Route("GET", f"{ONE}/info", self.info, requires=Action.DESCRIBE_STREAM),
             Route("GET", f"{ONE}/stats", self.stats, requires=Action.DESCRIBE_STREAM),
+            Route("GET", f"{ONE}/retention", self.retention, requires=Action.DESCRIBE_STREAM),
+            Route("PUT", f"{ONE}/retention", self.set_retention, requires=Action.SET_RETENTION),
             Route("POST", f"{ONE}/flush", self.flush, requires=Action.FLUSH_STREAM),
             Route("POST", f"{ONE}/compact", self.compact, requires=Action.COMPACT_STREAM),
         ]
@@ -72,12 +74,6 @@ class StreamsApi:
         await self.admin.create(name, *definition.define(headers, static, limit))
         return web.Response(text="Log stream created")
 
-    async def delete(self, request: web.Request) -> web.Response:
-        text = request.match_info["stream"]
-        name = PREJECTED if text == PREJECTED else writable_stream_name(text)
-        await self.admin.delete(name)
-        return web.Response(text=f"log stream {name} deleted")
-
     async def schema(self, request: web.Request) -> web.Response:
         head = await asyncio.to_thread(self.catalog.head, _stream(request))
         return json_response(shapes.schema_shape(head.schema))
@@ -97,6 +93,15 @@ class StreamsApi:
             text = excerpt(request.query["date"])
             raise ServiceError(Kind.INVALID, f"date {text} is not YYYY-MM-DD") from error
         return await self._describe(request, lambda s: shapes.day_stats_shape(s, day))
+
+    async def retention(self, request: web.Request) -> web.Response:
+        head = await asyncio.to_thread(self.catalog.head, _stream(request))
+        return json_response(rules.as_tasks(rules.retention_of(head)))
+
+    async def set_retention(self, request: web.Request) -> web.Response:
+        name, tasks = _stream(request), await read_json(request, list[rules.RetentionTask])
+        await self.admin.set_retention(name, rules.from_tasks(tasks))
+        return web.Response(text=f"set retention configuration for log stream {name}")
 
     async def flush(self, request: web.Request) -> web.Response:
         name = _stream(request)

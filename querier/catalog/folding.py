@@ -74,7 +74,7 @@ class Folder:
         A query reads manifests only as it starts, and starts again if one is gone. So they need
         no grace period.
         """
-        self.catalog.remove(sorted(litter - {day.manifest for day in head.days.values()}))
+        self.catalog.remove(sorted(litter.difference(head.manifests)))
 
     def _fold_some(self, name: StreamName) -> bool:
         """Return whether records were left for another round."""

@@ -45,7 +45,12 @@ class Catalog:
         return [StreamName(name) for name in self.store.top_folders() if is_stream_name(name)]
 
     def streams(self) -> list[Head]:
-        return [head for head in self._readers.map(self.heads.read, self.folders()) if head]
+        return [head for head in self.all_heads() if not head.deleted]
+
+    def all_heads(self) -> list[Head]:
+        """Tombstones are among them."""
+        found = self._readers.map(self.heads.read_even_if_deleted, self.folders())
+        return [head for head in found if head]
 
     def files(self, head: Head, dates: list[str]) -> list[DataFile]:
         return self.listed_in([head.days[date].manifest for date in dates])
@@ -69,6 +74,14 @@ class Catalog:
         with self._cache_lock:
             for key in keys:
                 self._cache.pop(key, None)
+
+    def forget_outdated(self, heads: list[Head]) -> None:
+        """Drop from memory all but the current manifests of these streams."""
+        names, current = {h.name for h in heads}, {key for h in heads for key in h.manifests}
+        with self._cache_lock:
+            for key in [key for key in self._cache if key not in current]:
+                if key.partition("/")[0] in names:
+                    del self._cache[key]
 
     def _read_all(self, keys: list[str], shape: type[D]) -> list[D]:
         with self._cache_lock:

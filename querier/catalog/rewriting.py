@@ -8,14 +8,14 @@ lost knows that it went through.
 A rewrite never deletes what it uploaded, as it cannot be sure that it failed. The sweeper can.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from common.catalog import layout
-from common.catalog.files import DataFile, Manifest
-from common.catalog.head import Head
+from common.catalog.files import DataFile, Manifest, Totals, pooled, total
+from common.catalog.head import Head, Removed
 from common.catalog.layout import RewriteId
 from common.catalog.names import StreamName
 from common.clock import Clock, date_of
@@ -37,26 +37,38 @@ class Rewriter:
     grace: int  # Longer than any query may run.
 
     def swap(
-        self, name: StreamName, rewrite: RewriteId, old: list[DataFile], new: list[DataFile]
+        self,
+        name: StreamName,
+        rewrite: RewriteId,
+        old: list[DataFile],
+        new: list[DataFile],
+        also: Callable[[Head], Head] = lambda head: head,
     ) -> None:
-        """Raises `Vanished` if another change came first."""
+        """Raises `Vanished` if another change came first. Rows that `new` lacks are deleted."""
         catalog, litter = self.folder.catalog, set[str]()
         retirement = layout.retirement_key(name, rewrite)
-        catalog.write(retirement, Manifest(old))
+        catalog.write(retirement, Manifest([file.without_stats() for file in old]))
+        removed = _difference(old, new)
 
         def swapped(head: Head) -> Head:
             if retirement in head.retired:
                 return head
-            dates = sorted({date_of(file.first) for file in old} & head.days.keys())
-            is_listed = {f.key for f in old} <= {f.key for f in catalog.files(head, dates)}
-            if not is_listed or rewrite[:2] != (head.incarnation, head.generation):
+            if rewrite[:2] != (head.incarnation, head.generation):
                 raise Vanished(f"a file of stream {name!r} that was being rewritten")
+            self.check_listed(head, old)
             head = self.folder.with_files(head, new, litter, without=old)
-            return replace(head, retired=head.retired | {retirement: self.clock() + self.grace})
+            retired = head.retired | {retirement: self.clock() + self.grace}
+            return also(replace(head, retired=retired, removed=head.removed + removed))
 
         head = catalog.heads.amend(name, swapped)
         self.folder.checkpoint("rewrite.published")
         self.folder.tidy(head, litter)
+
+    def check_listed(self, head: Head, files: list[DataFile]) -> None:
+        dates = sorted({date_of(file.first) for file in files} & head.days.keys())
+        listed = {file.key for file in self.folder.catalog.files(head, dates)}
+        if not listed.issuperset(file.key for file in files):
+            raise Vanished(f"a file of stream {head.name!r} that was being rewritten")
 
     def due(self, head: Head) -> list[str]:
         return [key for key, expiry in head.retired.items() if expiry <= self.clock()]
@@ -75,3 +87,11 @@ class Rewriter:
         catalog.heads.amend(name, forgotten)
         catalog.remove(due)
         return keys
+
+
+def _difference(old: list[DataFile], new: list[DataFile]) -> Removed:
+    totals = total(file.totals for file in old) - total(file.totals for file in new)
+    if not totals.events:
+        return Removed()
+    before, after = pooled(file.shares for file in old), pooled(file.shares for file in new)
+    return Removed(totals, {w: share - after.get(w, Totals()) for w, share in before.items()})

@@ -31,7 +31,7 @@ def sweep(catalog: Catalog, name: StreamName) -> None:
 
 
 def _unlisted(catalog: Catalog, head: Head, keys: set[str]) -> set[str]:
-    for manifest in [*(day.manifest for day in head.days.values()), *head.retired]:
+    for manifest in [*head.manifests, *head.retired]:
         keys.difference_update([manifest], objects_of(catalog.listed_in([manifest])))
     return keys
 
@@ -39,9 +39,10 @@ def _unlisted(catalog: Catalog, head: Head, keys: set[str]) -> set[str]:
 def is_settled(key: str, head: Head) -> bool:
     """True only if no later change to the head can bring this object into use."""
     if segment := layout.segment_of(key):
-        epoch = head.epochs.get(segment.epoch)
-        return epoch is None or segment.sequence <= epoch.folded
+        epochs = (holder.epochs.get(segment.epoch) for holder in head.holders)
+        return all(epoch is None or segment.sequence <= epoch.folded for epoch in epochs)
     if rewrite := layout.rewrite_of(key):
+        # A stream that is restored begins a new generation.
         is_current = not head.deleted and rewrite.incarnation == head.incarnation
         return not is_current or rewrite.generation < head.generation
     built_on = layout.revision_of(key)

@@ -45,9 +45,11 @@ class Upkeep:
                 await _tend("fold", self._folder.fold, name)
 
     async def _fold_all(self) -> None:
-        if await take_lease(self._coordinator, "fold", FOLD_ALL_EVERY_S / 2):
-            for name in await asyncio.to_thread(self._catalog.folders):
-                await _tend("fold", self._folder.fold, name)
+        """The other nodes still read each head: they must drop their copies of deleted rows."""
+        is_mine = await take_lease(self._coordinator, "fold", FOLD_ALL_EVERY_S / 2)
+        verb, job = ("fold", self._folder.fold) if is_mine else ("read", self._catalog.head)
+        for name in await asyncio.to_thread(self._catalog.folders):
+            await _tend(verb, job, name)
 
     async def _sweep_all(self) -> None:
         if await take_lease(self._coordinator, "sweep", SWEEP_EVERY_S / 2):
@@ -55,7 +57,7 @@ class Upkeep:
                 await _tend("sweep", lambda name: sweep(self._catalog, name), name)
 
 
-async def _tend(verb: str, job: Callable[[StreamName], None], name: StreamName) -> None:
+async def _tend(verb: str, job: Callable[[StreamName], object], name: StreamName) -> None:
     def unless_deleted() -> None:
         try:
             job(name)

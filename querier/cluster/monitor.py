@@ -90,9 +90,9 @@ class Monitor:
                     head = head.with_epoch(epoch_id, replace(epoch, state=EpochState.FORGOTTEN))
             return head
 
-        affected = [head.name for head in self.catalog.streams() if forgotten(head) != head]
+        affected = [h.name for h in self.catalog.all_heads() if h.with_holders(forgotten) != h]
         for stream in affected:
-            self.catalog.heads.amend(stream, forgotten)
+            self.catalog.heads.amend_even_if_deleted(stream, lambda h: h.with_holders(forgotten))
         return bool(affected)
 
     async def _ping(self, node: Node) -> str | None:

@@ -1,15 +1,18 @@
 """Reach an ingestor by its writer id."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 import msgspec
 
+from common.catalog.head import HEAD_TRUST_S, Head
 from common.catalog.names import StreamName
 from common.cluster.client import PATIENCE_S, NodeClient, PeerError
 from common.cluster.membership import Membership, Node
 from common.cluster.peer import PATH, EpochStatus, IngestorPeer, RowsRequest, TailRequest, TailRows
 from common.errors import Kind, ServiceError
+from common.tasks import attempt
 
 ROWS_TIMEOUT_S = 30
 FLUSH_TIMEOUT_S = 600  # An ingestor gives up sooner by itself, if its commits stop.
@@ -72,3 +75,23 @@ class Peers:
         if writer not in self._ingestors:
             self._ingestors[writer] = RemoteIngestor(writer, self._membership, self._client)
         return self._ingestors[writer]
+
+    async def tell_writers(self, head: Head) -> None:
+        """Return once no ingestor will acknowledge a row by a head older than the present one."""
+        writers = {e.writer for e in head.epochs.values() if e.state.is_active}
+        trust_runs_out = asyncio.get_running_loop().time() + HEAD_TRUST_S
+        calls = (self.ingestor(writer).refresh(head.name) for writer in writers)
+        if not all(await asyncio.gather(*(attempt("tell a writer", call) for call in calls))):
+            await asyncio.sleep(trust_runs_out - asyncio.get_running_loop().time())
+
+    async def hint(self, stream: StreamName, writers: Iterable[str] | None = None) -> None:
+        """Have these ingestors, or all, read the head. Those that miss this do so in minutes."""
+
+        async def tell(writer: str) -> None:
+            with suppress(ServiceError):
+                await self.ingestor(writer).refresh(stream)
+
+        if writers is None:
+            nodes = await asyncio.to_thread(self._membership.nodes)
+            writers = [node.id for node in nodes if node.role == "ingestor"]
+        await asyncio.gather(*map(tell, writers))

@@ -5,19 +5,20 @@ The index and summaries are uploaded before the swap, so a listed file always ha
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import msgspec
 from cachetools import TTLCache
 from msgspec.structs import replace
 
 from common.catalog import layout, statistics
-from common.catalog.files import DataFile, total
+from common.catalog.files import DataFile, pooled, total
 from common.catalog.head import Head
 from common.catalog.layout import RewriteId
 from common.catalog.names import StreamName
@@ -32,12 +33,18 @@ from querier.compaction.policy import Urge
 from querier.compaction.sorting import Input
 from querier.hot.tier import HotTier
 from querier.query.messages import Call
-from querier.query.workers import WorkerPool
+from querier.query.workers import Worker, WorkerPool
 
 MAX_SETBACKS = 5
 MAX_SET_ASIDE, SET_ASIDE_S = 10_000, 3600
 
 Permit = Callable[[list[DataFile]], Awaitable[bool]]
+
+
+class Bench(NamedTuple):
+    worker: Worker
+    folder: Path  # For scratch files.
+    inputs: list[Input]
 
 
 class Compactor:
@@ -49,7 +56,7 @@ class Compactor:
         self._node = node
         self._pool = pool
         self._hot_tier = hot_tier
-        self._turn = asyncio.Lock()
+        self.turn = asyncio.Lock()
         self._set_aside: TTLCache[str, bool] = TTLCache(MAX_SET_ASIDE, SET_ASIDE_S)
         self.rows_written = Counter[str]()  # By stream.
         self.failures = Counter[str]()
@@ -79,7 +86,7 @@ class Compactor:
         setbacks: list[ServiceError] = []
         while len(setbacks) < MAX_SETBACKS:
             try:
-                async with self._turn:
+                async with self.turn:
                     head, files = await asyncio.to_thread(self._read_day, name, date)
                     known = known or {file.key for file in files}
                     files = [f for f in files if f.key in known or f.is_compacted]
@@ -98,7 +105,7 @@ class Compactor:
         self, head: Head, batches: Iterable[list[DataFile]], permit: Permit | None
     ) -> bool:
         for batch in batches:
-            if batch and (not permit or await permit(batch)):
+            if not permit or await permit(batch):
                 await self._rewrite(head, batch)
                 return True
         return False
@@ -109,19 +116,9 @@ class Compactor:
 
     async def _rewrite(self, head: Head, batch: list[DataFile]) -> None:
         rewrite = layout.new_rewrite_id(head.incarnation, head.generation)
-        stats = await asyncio.to_thread(statistics.combine, batch)
-        schema = arrow_schema(tuple(column for column in head.schema if column.name in stats))
         try:
-            async with self._pool.worker() as worker:
-                with TemporaryDirectory(dir=worker.scratch, ignore_cleanup_errors=True) as name:
-                    folder = Path(name)
-                    inputs = await asyncio.to_thread(self._fetch, batch, folder)
-                    time, codec = head.config.time_column, self._node.codec
-                    merged = await worker.ask(
-                        Call(partial(merge, inputs, schema, time, codec, folder))
-                    )
-                    file = self._describe(head, batch, rewrite, merged, msgspec.json.encode(stats))
-                    await asyncio.to_thread(self._upload, file, merged)
+            async with self.fetched(batch) as bench:
+                file = await self.merged(head, rewrite, bench)
         except ServiceError as error:
             self.failures[head.name] += 1
             if error.kind is Kind.FAILED:
@@ -133,6 +130,25 @@ class Compactor:
         self.rewriter.folder.checkpoint("rewrite.uploaded")
         await asyncio.to_thread(self.rewriter.swap, head.name, rewrite, batch, [file])
         self.rows_written[head.name] += file.totals.events
+
+    @asynccontextmanager
+    async def fetched(self, batch: list[DataFile]) -> AsyncIterator[Bench]:
+        async with self._pool.worker() as worker:
+            with TemporaryDirectory(dir=worker.scratch, ignore_cleanup_errors=True) as name:
+                inputs = await asyncio.to_thread(self._fetch, batch, Path(name))
+                yield Bench(worker, Path(name), inputs)
+
+    async def merged(self, head: Head, rewrite: RewriteId, bench: Bench) -> DataFile:
+        """Upload one file that has all the rows of the inputs."""
+        batch = [source.file for source in bench.inputs]
+        stats = await asyncio.to_thread(statistics.combine, batch)
+        schema = arrow_schema(tuple(column for column in head.schema if column.name in stats))
+        time, codec = head.config.time_column, self._node.codec
+        job = partial(merge, bench.inputs, schema, time, codec, bench.folder)
+        merged = await bench.worker.ask(Call(job))
+        file = self._describe(head, batch, rewrite, merged, msgspec.json.encode(stats))
+        await asyncio.to_thread(self._upload, file, merged)
+        return file
 
     def _fetch(self, batch: list[DataFile], folder: Path) -> list[Input]:
         store = self.catalog.store
@@ -163,7 +179,9 @@ class Compactor:
             msgspec.Raw(stats),
             merged.word_index,
             merged.summary_list,
-            *sizes[1:],
+            words_bytes=sizes[1],
+            summaries_bytes=sizes[2],
+            merged_from=pooled(file.shares for file in batch),
         )
 
     def _upload(self, file: DataFile, merged: Merged) -> None:

@@ -5,13 +5,11 @@ rewritten only when its file grows by a good factor, or is so small that it cost
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
-from itertools import accumulate
 
 from common.catalog import layout
 from common.catalog.files import DataFile
 from common.catalog.head import Head
-from common.clock import DAY
-from common.settings import GIB, MIB
+from common.settings import MIB
 
 # A file's size is its share of whichever of these it is nearest. Larger files would save queries
 # little, and leave more of a busy stream's newest rows waiting for an index.
@@ -24,9 +22,6 @@ FULL = 0.5
 NEGLIGIBLE = 1 / 64
 MAX_INPUTS = 1000
 
-REFUSED_KEPT = 7 * DAY
-REFUSED_MAX_BYTES = 1 * GIB
-
 
 class Urge(Enum):
     """The fewest files worth merging, and the least that the largest of them must grow by."""
@@ -38,36 +33,34 @@ class Urge(Enum):
 
 def batches(head: Head, day: list[DataFile], urge: Urge) -> Iterator[list[DataFile]]:
     """Sets of one day's files that should each become one file now."""
+    open_files = [file for file in day if not file.is_compacted or _size(head, file) < FULL]
+    for batch, size in fillings(head, open_files):
+        if size < 1:
+            # A pile of small files becomes one small file first, without the larger ones.
+            batch = _worth_merging(head, batch, Urge.QUIET if len(batch) == MAX_INPUTS else urge)
+        if batch:
+            yield batch
+
+
+def fillings(head: Head, files: list[DataFile]) -> Iterator[tuple[list[DataFile], float]]:
+    """One day's files in sets that one merge can take, each with the share of a file it fills."""
     partitions = defaultdict(list)
-    for file in day:
-        if not file.is_compacted or _size(head, file) < FULL:
-            partitions[layout.partition_of(file.key)].append(file)
-    for files in partitions.values():
+    for file in files:
+        partitions[layout.partition_of(file.key)].append(file)
+    for partition in partitions.values():
         batch, size = [], 0.0
-        for file in sorted(files, key=lambda file: file.first):
+        for file in sorted(partition, key=lambda file: file.first):
             batch.append(file)
             size += _size(head, file)
-            # A pile of small files becomes one small file first, without the larger ones.
             if size >= 1 or len(batch) == MAX_INPUTS:
-                yield batch if size >= 1 else _worth_merging(head, batch, Urge.QUIET)
+                yield batch, size
                 batch, size = [], 0.0
-        if rest := _worth_merging(head, batch, urge):
-            yield rest
+        if batch:
+            yield batch, size
 
 
 def is_compact(head: Head, day: list[DataFile]) -> bool:
     return all(file.is_compacted for file in day) and not any(batches(head, day, Urge.QUIET))
-
-
-def expired_refusals(files: list[DataFile], now: int) -> list[DataFile]:
-    """The files of refused records that are too old, or do not fit beside the newer ones."""
-    newest_first = sorted(files, key=lambda file: file.last, reverse=True)
-    sizes = accumulate(file.totals.stored_bytes for file in newest_first)
-    return [
-        file
-        for file, size in zip(newest_first, sizes, strict=True)
-        if size > REFUSED_MAX_BYTES or file.last < now - REFUSED_KEPT
-    ]
 
 
 def _worth_merging(head: Head, files: list[DataFile], urge: Urge) -> list[DataFile]:

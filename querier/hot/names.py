@@ -17,6 +17,14 @@ def object_prefix(key: str) -> str:
     return stream_prefix(key.partition("/")[0]) + xxh3_128_hexdigest(key.encode())
 
 
+def object_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def stream_of(name: str) -> str:
+    return name.partition("-")[0] + "-"
+
+
 def copy_name(key: str) -> str:
     return f"{object_prefix(key)}.copy"
 

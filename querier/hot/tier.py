@@ -3,14 +3,13 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from querier.hot import names
 from querier.hot.columns import drafting
 
-# Rows that were deleted from the bucket through another query node leave this one by then.
 UNUSED_LIFETIME_S = 24 * 3600
 DRAFT_LIFETIME_S = 3600
 
@@ -52,16 +51,15 @@ class HotTier:
                 held -= size
         return fits
 
-    def forget(self, stream: str, keys: list[str] | None = None) -> None:
-        """Drop what is held of these objects, or of the whole stream."""
-        prefixes = (
-            tuple(map(names.object_prefix, keys))
-            if keys is not None
-            else names.stream_prefix(stream)
-        )
-        for path, _ in self._files():
-            if path.name.startswith(prefixes):
-                path.unlink(missing_ok=True)
+    def held(self) -> set[str]:
+        """The objects that something is held of, as `names.object_prefix` calls them."""
+        return {names.object_of(path.name) for path, _ in self._files()}
+
+    def forget(self, objects: Iterable[str]) -> None:
+        if unwanted := set(objects):
+            for path, _ in self._files():
+                if names.object_of(path.name) in unwanted:
+                    path.unlink(missing_ok=True)
 
     def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
         """The folder may hold other people's files too."""

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from querier.openapi.operation import API, JSON, STREAM, TEXT, Operation, Parameter
+from querier.retention.rules import RetentionTask
 from querier.streams.definition import StaticSchema
 
 
@@ -77,6 +78,7 @@ _CREATION = (
     Parameter("header", "X-P-Telemetry-Type", "logs, metrics, traces or events"),
     Parameter("header", "X-P-Update-Stream", "Change a stream that exists", bool),
 )
+_RETENTION = {JSON: list[RetentionTask]}
 _DAY = Parameter("query", "date", "The reply is then that day's {events, ingestion, storage}", date)
 
 OPERATIONS = [
@@ -91,7 +93,6 @@ OPERATIONS = [
         _CREATION,
         is_body_optional=True,
     ),
-    Operation(f"DELETE {STREAM}", "delete_stream", "Delete a stream and its files", TEXT),
     Operation(f"GET {STREAM}/schema", "describe_stream", "Its columns", {JSON: ArrowSchema}),
     Operation(f"GET {STREAM}/info", "describe_stream", "Its settings", {JSON: StreamInfo}),
     Operation(
@@ -101,6 +102,8 @@ OPERATIONS = [
         {JSON: StreamStats},
         parameters=(_DAY,),
     ),
+    Operation(f"GET {STREAM}/retention", "describe_stream", "Its retention", _RETENTION),
+    Operation(f"PUT {STREAM}/retention", "set_retention", "Set its retention", TEXT, _RETENTION),
     Operation(f"POST {STREAM}/flush", "flush_stream", "Commit its rows on every ingestor", TEXT),
     Operation(f"POST {STREAM}/compact", "compact_stream", "Flush it, and merge its files", TEXT),
     Operation(

@@ -56,24 +56,26 @@ def info_shape(snapshot: Snapshot) -> dict[str, object]:
 
 
 def stats_shape(snapshot: Snapshot, now: int, bare_sizes: bool) -> dict[str, object]:
-    """Rows leave a stream only when it is deleted, so its lifetime figures are its current ones."""
-    totals = snapshot.totals
+    held, deleted = snapshot.totals, snapshot.head.removed.totals
     return {
         "stream": snapshot.head.name,
         "time": rfc3339(now),
         "ingestion": {
             "format": "json",
-            "count": totals.events,
-            "lifetime_count": totals.events,
-            "deleted_count": 0,
-            **_sizes(totals.ingested_bytes, bare_sizes),
+            "count": held.events,
+            "lifetime_count": held.events + deleted.events,
+            "deleted_count": deleted.events,
+            **_sizes(held.ingested_bytes, deleted.ingested_bytes, bare_sizes),
         },
-        "storage": {"format": "parquet", **_sizes(totals.stored_bytes, bare_sizes)},
+        "storage": {
+            "format": "parquet",
+            **_sizes(held.stored_bytes, deleted.stored_bytes, bare_sizes),
+        },
     }
 
 
-def _sizes(size: int, is_bare: bool) -> dict[str, int | str]:
-    sizes = {"size": size, "lifetime_size": size, "deleted_size": 0}
+def _sizes(held: int, deleted: int, is_bare: bool) -> dict[str, int | str]:
+    sizes = {"size": held, "lifetime_size": held + deleted, "deleted_size": deleted}
     return {key: count if is_bare else f"{count} Bytes" for key, count in sizes.items()}
 
 
