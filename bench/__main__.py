@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from bench import (
@@ -14,6 +15,7 @@ from bench import (
     contest,
     events,
     ingest,
+    lifecycle,
     protocols,
     queries,
     results,
@@ -53,6 +55,8 @@ def main() -> None:
         "credentials": lambda: access.cost(lines),
         "revocation": access.spread,
         "console": lambda: console.run(lines),
+        "year": lambda: lifecycle.year(lines),
+        "streams": lambda: chain(lifecycle.streams(3), lifecycle.streams(lifecycle.DAYS)),
         "history": queries.five_minutes,
         "saved": sharing.saved_objects,
         "views": lambda: sharing.views(lines[: len(lines) // 10]),

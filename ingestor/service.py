@@ -13,7 +13,7 @@ from common.catalog.names import StreamName
 from common.catalog.parquet import ParquetUploader
 from common.catalog.schema import Schema, StreamConfig
 from common.checkpoints import Checkpoint
-from common.clock import Clock
+from common.clock import LATEST, Clock
 from common.cluster.coordination import Coordinator
 from common.cluster.peer import EpochStatus, RowsRequest, TailRequest, TailRows
 from common.errors import Kind, ServiceError
@@ -40,6 +40,7 @@ BUCKET_ACK_INTERVAL_S = 0.25
 COMMIT_PATIENCE_S = 20  # How long a caller waits for the next commit before it gets a 503.
 DRAIN_PATIENCE_S = 18
 SAVE_USAGE_EVERY_S = 5
+FOLLOW_REMOVALS_EVERY_S = 600  # In case a query node could not tell this ingestor.
 CONCURRENT_READS = 2  # For queries. Each may hold a whole segment.
 
 
@@ -89,7 +90,8 @@ class Ingestor:
         for folder in self.staging.epochs():
             await self._recover(folder)
         saving = repeat("save usage", self.usage.save, SAVE_USAGE_EVERY_S)
-        async with running(self._claims.keep_beating(), saving):
+        following = repeat("follow removals", self._follow_all, FOLLOW_REMOVALS_EVERY_S)
+        async with running(self._claims.keep_beating(), saving, following):
             yield
             is_drained = await self.epochs.finish(DRAIN_PATIENCE_S)
         await attempt("save usage", self.usage.save())
@@ -156,11 +158,22 @@ class Ingestor:
     async def refresh(self, stream: StreamName) -> None:
         if writer := self._writers.get(stream):
             writer.watch.distrust()
-        head = await asyncio.to_thread(self._heads.read, stream)
-        self.usage.observe(stream, head.incarnation if head else None)
+        head = await self._follow(stream)
         for epoch in self.epochs.of(stream):
-            if not head or epoch.folder.incarnation != head.incarnation:
+            if not head or head.deleted or epoch.folder.incarnation != head.incarnation:
                 await epoch.seal(retire=True)
+
+    async def _follow(self, stream: StreamName) -> Head | None:
+        """Stop counting, and keeping for tails, the rows that have been deleted."""
+        if head := await asyncio.to_thread(self._heads.read_even_if_deleted, stream):
+            self.usage.follow(head, self.staging.writer)
+            if through := LATEST if head.deleted else head.erased_through:
+                self._shop.recent.forget(stream, through)
+        return head
+
+    async def _follow_all(self) -> None:
+        for stream in list(self.usage.streams):
+            await self._follow(StreamName(stream))
 
     async def _submit(self, stream: StreamName, submission: Submission) -> Outcome | Reply:
         """The outcome, or for a batch that has been stored before, the reply that it had."""

@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 
 from common.checkpoints import Checkpoint, carry_on
 from common.errors import CommandError, ServiceError, StartupError
-from skidway.commands import cluster, demo, operator, query, serve, stream
+from skidway.commands import backup, cluster, demo, operator, query, serve, stream
 
 BROKEN_PIPE = 141  # As a shell reports it.
 
@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_
         default_parameter=Parameter(negative=()),
     )
     serve.register(app, checkpoint)
+    backup.register(app, checkpoint)
     for commands in (demo, query, stream, cluster, operator):
         commands.register(app)
 

@@ -14,7 +14,7 @@ from common.clock import SECOND, Clock
 from common.cluster.client import NodeClient
 from common.cluster.coordination import Coordinator
 from common.cluster.membership import Membership
-from common.settings import Settings
+from common.settings import Settings, from_environment
 from common.tasks import running
 from common.web.guard import Guard
 from common.web.routes import Route
@@ -33,6 +33,7 @@ from querier.api.home import HomeApi
 from querier.api.openapi import OpenApi, greeting_routes
 from querier.api.query import QueryApi
 from querier.api.rejected import RejectedApi
+from querier.api.removal import RemovalApi
 from querier.api.running import RunningApi
 from querier.api.streams import StreamsApi, misdirected_ingest_routes
 from querier.api.tail import TailApi
@@ -58,6 +59,11 @@ from querier.query.service import Queries
 from querier.query.slices import new_memory
 from querier.query.unflushed import Unflushed
 from querier.query.workers import WorkerPool
+from querier.retention.caches import Caches
+from querier.retention.erasing import Eraser
+from querier.retention.reaper import Reaper
+from querier.retention.settings import TrashSettings
+from querier.retention.trash import Trash
 from querier.saved.inspection import Inspector
 from querier.saved.views import open_views
 from querier.streams.admin import StreamAdmin
@@ -115,8 +121,12 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     inspector = Inspector(queries, settings.sql_timeout)
     rewriter = Rewriter(folder, clock, grace=int(settings.sql_timeout * GRACE_FACTOR * SECOND))
     compactor = Compactor(rewriter, shared.uploader, background, hot_tier)
-    schedule = Schedule(compactor, hot_tier, shared.coordinator, settings.compact_interval)
-    admin = StreamAdmin(catalog, folder, compactor, hot_tier, peers, clock, shared.checkpoint)
+    schedule = Schedule(compactor, shared.coordinator, settings.compact_interval)
+    admin = StreamAdmin(catalog, folder, compactor, peers, clock)
+    caches = Caches(means, hot_tier, rewriter)
+    trash = Trash(rewriter, peers, caches, from_environment(TrashSettings).restore_window)
+    reaper = Reaper(rewriter, trash, peers, caches, settings.compact_interval)
+    eraser = Eraser(admin, lookup, caches)
     explore = ExploreApi(queries, settings, clock)
     own = [ingestor.refusals for ingestor in in_process.values()]
     replayer = own[0] if own else AnyIngestor(shared.membership, shared.client)
@@ -132,16 +142,20 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         *HomeApi(catalog).routes(),
         *OpenApi().routes(),
         *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),
+        *RemovalApi(explore, eraser, trash).routes(),
         *RejectedApi(RejectedRecords(catalog, queries, replayer)).routes(),
         *ClusterApi(monitor).routes(),
         *access_routes(shared.guard, clock),
     ]
     await shared.lifetime.enter_async_context(pool.running())
     await shared.lifetime.enter_async_context(background.running())
-    shared.registry.register(QuerierMetrics(compactor, warmer))
+    shared.registry.register(QuerierMetrics(compactor, warmer, reaper))
     upkeep = Upkeep(catalog, folder, shared.coordinator)
     await shared.lifetime.enter_async_context(running(*upkeep.jobs(), schedule.run(), warmer.run()))
     await shared.lifetime.enter_async_context(running(shared.guard.gate.sessions.keep_sweeping()))
+    await shared.lifetime.enter_async_context(
+        running(reaper.run(), caches.run(settings.compact_interval))
+    )
     if in_process:
         return routes
 

@@ -81,7 +81,7 @@ class _Fitting:
         return Fitted(self._columns.schema, arrays, self._refused)
 
     def _place_in(self, column: Column, leaf: Leaf) -> None:
-        if leaf.type is Type.FLOAT and _may_widen(column):
+        if leaf.type is Type.FLOAT and column.may_widen:
             column = self._columns.widen(column)
         converted = convert(leaf, column)
         if converted.null_count < len(converted):
@@ -97,7 +97,7 @@ class _Fitting:
             self._refuse([row], f"{excerpt(_spell(value))} in {column.name!r} is not {wanted}")
 
     def _put(self, leaf: Leaf, column: Column) -> None:
-        if _may_widen(column) and not all_exact_as_float(leaf.values):
+        if column.may_widen and not all_exact_as_float(leaf.values):
             self._columns.pin(column)
         self._placed[column.name].append(leaf)
 
@@ -148,11 +148,6 @@ def _free_key(name: str, members: dict[str, object]) -> str:
         return name
     # Counting up from 2 each time would be quadratic in an event full of clashes.
     return numbered(f"{name}_{len(members)}" if f"{name}_2" in members else name, members)
-
-
-def _may_widen(column: Column) -> bool:
-    is_own = column.path is not None and column.sibling_of is None
-    return column.type is Type.INT and is_own and not column.pinned
 
 
 def _spell(value: object) -> str:

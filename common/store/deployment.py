@@ -13,6 +13,7 @@ KEY = PREFIX + "deployment.json"
 class Deployment(documents.Document, frozen=True):
     id: str
     store_kind: str
+    restoring: str | None = None  # The snapshot, until `skidway restore` has copied all of it.
 
 
 def open_deployment(store: ObjectStore) -> Deployment:
@@ -21,6 +22,8 @@ def open_deployment(store: ObjectStore) -> Deployment:
     while not (deployment := documents.read(store, KEY, Deployment)):
         founded = Deployment(secrets.token_hex(16), store.kind)
         store.put_if(KEY, documents.encode(founded), etag=None)
+    if deployment.restoring:
+        raise StartupError(f"{store.location} is half restored; let skidway restore finish")
     return deployment
 
 

@@ -88,7 +88,7 @@ class Epochs:
 
     def _enter(self, folder: EpochFolder, state: EpochState, now: int) -> Head:
         def entered(head: Head | None) -> Head:
-            if head is None or head.incarnation != folder.incarnation:
+            if head is None or folder.incarnation not in head.incarnations:
                 raise StreamReplaced
             epoch = head.epochs.get(folder.epoch, Epoch(self._staging.writer, state, now))
             return head.with_epoch(folder.epoch, replace(epoch, state=state))

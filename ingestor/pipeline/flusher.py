@@ -110,21 +110,22 @@ class Flusher:
         return record, [receipt for frame in frames for receipt in frame.summary.receipts]
 
     def _close(self, folder: EpochFolder) -> None:
-        def closed(head: Head | None) -> Head:
-            if head is None:
-                raise StreamReplaced
+        def closed(head: Head) -> Head:
+            if folder.incarnation not in head.incarnations:
+                return head
             epoch = head.epochs.get(folder.epoch)
             if epoch is None:  # A write that would add it may still be on its way. Outdate it.
                 return replace(head, revision=head.revision + 1)
             return head.with_epoch(folder.epoch, replace(epoch, state=EpochState.CLOSED))
 
         folder.clear()
-        self.heads.update(folder.stream, closed)
+        if self.heads.read_holder(folder.stream, folder.incarnation):
+            self.heads.amend_even_if_deleted(folder.stream, lambda head: head.with_holders(closed))
         self.checkpoint("epoch.closed")
         folder.remove()
 
     async def _discard(self, epoch: EpochLog) -> None:
-        """The stream was deleted, and its staged rows go with it."""
+        """The stream was purged, and its staged rows go with it."""
         await epoch.seal(retire=True)
         folder, staged = epoch.folder, epoch.staged
         if staged.events:
@@ -135,8 +136,8 @@ class Flusher:
         await asyncio.to_thread(folder.remove)
 
     def _own(self, folder: EpochFolder, head: Head | None) -> Head:
-        """Rows are dropped only on proof that their stream was deleted."""
-        if head and (head.deleted or head.incarnation != folder.incarnation):
+        """Rows are dropped only on proof that their stream was deleted and purged."""
+        if head and not (head := head.holder_of(folder.incarnation)):
             raise StreamReplaced
         if not head or folder.epoch not in head.epochs:
             raise ServiceError(

@@ -38,6 +38,7 @@ class _Epoch:
 
 
 class _Entry(NamedTuple):
+    stream: str
     epoch: _Epoch
     start: int
     end: int
@@ -52,7 +53,7 @@ class RecentRows:
         self._epochs: LRUCache[str, _Epoch] = LRUCache(REMEMBERED_EPOCHS)
         self._reading = Threads("tail", 1)
 
-    def add(self, epoch_id: str, frame: Frame) -> None:
+    def add(self, stream: str, epoch_id: str, frame: Frame) -> None:
         now, ring = time.monotonic(), self._ring
         epoch, count = self._epoch(epoch_id, now), frame.summary.extent.totals.events
         epoch.total += count
@@ -61,8 +62,16 @@ class RecentRows:
         while ring and (self._bytes > room or ring[0].epoch.watched_until <= now):
             self._bytes -= _weight(ring.popleft().frame)
         if is_watched:
-            ring.append(_Entry(epoch, epoch.total - count, epoch.total, frame))
+            ring.append(_Entry(stream, epoch, epoch.total - count, epoch.total, frame))
             self._bytes += _weight(frame)
+
+    def forget(self, stream: str, received_through: int) -> None:
+        self._ring = deque(
+            entry
+            for entry in self._ring
+            if entry.stream != stream or entry.frame.summary.extent.received > received_through
+        )
+        self._bytes = sum(_weight(entry.frame) for entry in self._ring)
 
     async def read(self, request: TailRequest) -> TailRows:
         now, start = time.monotonic(), request.start

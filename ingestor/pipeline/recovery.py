@@ -17,8 +17,8 @@ def recover(
     is read only for its receipts.
     """
     listed = commits.last_listed(store, folder.stream).get(folder.epoch, 0)
-    head = heads.read(folder.stream)
-    known = head.epochs.get(folder.epoch) if head else None
+    holder = heads.read_holder(folder.stream, folder.incarnation)
+    known = holder.epochs.get(folder.epoch) if holder else None
     committed = max(listed, known.folded if known else 0)
 
     receipts = []
@@ -36,4 +36,4 @@ def recover(
             staging.report_missing(pending[-1])
     epoch = EpochLog(folder, committed, pending)
     epoch.retired = True
-    return epoch, receipts, head
+    return epoch, receipts, heads.last_seen(folder.stream)

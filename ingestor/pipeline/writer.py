@@ -127,8 +127,8 @@ class StreamWriter:
             self._disk_is_failing = False
             self._shop.checkpoint("log.synced")
             for decoded, frame in unlogged[:count]:
-                self._shop.recent.add(epoch.folder.epoch, frame)
                 self._rate.charge(frame.summary.extent.totals)
+                self._shop.recent.add(self._name, epoch.folder.epoch, frame)
                 _answer(group, decoded, epoch, segment.id.sequence)
             del unlogged[:count]
 

@@ -17,6 +17,7 @@ from common.store.base import ObjectStore
 from common.store.documents import D
 
 CACHE_BYTES = 128 * MIB
+ENTRY_BYTES = 1024  # What even the smallest takes in memory.
 PARALLEL_READS = 16
 
 
@@ -98,7 +99,7 @@ class Catalog:
 
     def _remember(self, key: str, data: bytes, shape: type[D]) -> D:
         document = documents.decode(shape, data, key)
-        if len(data) <= CACHE_BYTES:
+        if (size := len(data) + ENTRY_BYTES) <= CACHE_BYTES:
             with self._cache_lock:
-                self._cache[key] = document, len(data)
+                self._cache[key] = document, size
         return document

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from common.catalog import layout
 from common.catalog.head import Head
 from common.catalog.names import StreamName
-from querier.catalog.reader import Catalog
+from querier.catalog.reader import PARALLEL_READS, Catalog
 from querier.catalog.rewriting import objects_of
 
 
@@ -31,8 +31,10 @@ def sweep(catalog: Catalog, name: StreamName) -> None:
 
 
 def _unlisted(catalog: Catalog, head: Head, keys: set[str]) -> set[str]:
-    for manifest in [*head.manifests, *head.retired]:
-        keys.difference_update([manifest], objects_of(catalog.listed_in([manifest])))
+    manifests = sorted([*head.manifests, *head.retired], reverse=True)  # Before today's changes.
+    for start in range(0, len(manifests), PARALLEL_READS):
+        some = manifests[start : start + PARALLEL_READS]
+        keys.difference_update(some, objects_of(catalog.listed_in(some)))
     return keys
 
 

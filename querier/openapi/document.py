@@ -15,6 +15,7 @@ from querier.openapi import (
     protocols,
     reading,
     rejected,
+    removal,
     saved,
     streams,
 )
@@ -28,6 +29,7 @@ GROUPS = {
     "Saved objects": saved.OPERATIONS,
     "Budgets and running queries": budgets.OPERATIONS,
     "Streams": streams.OPERATIONS,
+    "Deleting and restoring": removal.OPERATIONS,
     "Access": access.OPERATIONS,
     "Cluster": cluster.OPERATIONS,
     "Console": console.OPERATIONS,

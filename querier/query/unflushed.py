@@ -67,6 +67,9 @@ class Unflushed:
             )
         return await asyncio.gather(*(self._segment(stream, item, columns) for item in staged))
 
+    def expire(self) -> None:
+        self._cache.expire()
+
     async def _segment(
         self, stream: StreamName, staged: Staged, columns: frozenset[str]
     ) -> StagedRows:

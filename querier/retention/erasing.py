@@ -63,7 +63,7 @@ class Eraser:
         sql = f"SELECT {quoted(position)} {scope.rows()}"
         async with self.admin.compactor.fetched([]) as bench:
             sql = (await bench.worker.ask(FindTables(sql, scope.now))).sql
-            needs = await bench.worker.ask(Plan.of(sql, {head.name: stream}))
+            needs = await bench.worker.ask(Plan.of(sql, {head.name: stream}, {}))
             wanted = needs.get(head.name) or Needs(frozenset(), span=TimeRange(0, 0))
             erasure = Erasure(head, sql, position, span & wanted.span, wanted)
             await bench.worker.ask(Call(erasure.sieve.check))

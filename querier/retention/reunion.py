@@ -6,6 +6,7 @@ incarnation, and its writers, tails and idempotency keys carry on.
 
 from msgspec.structs import replace
 
+from common.catalog.budget import StreamBudget
 from common.catalog.head import Head
 from common.catalog.schema import Column, Schema, StreamConfig, Type
 from common.errors import Kind, ServiceError, excerpt
@@ -23,6 +24,7 @@ def reunited(folder: Folder, present: Head, deleted: Head, litter: set[str]) -> 
         present,
         config=deleted.config if present.config == StreamConfig() else present.config,
         retention=deleted.retention,
+        budget=deleted.budget if present.budget == StreamBudget() else present.budget,
         schema=_united(present, deleted),
         epochs=deleted.epochs | present.epochs,
         days=deleted.days | present.days,

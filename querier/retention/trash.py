@@ -93,7 +93,7 @@ class Trash:
             if not head.deleted and not displace:
                 return reunited(folder, head, item.head, litter)
             if not head.deleted:
-                head = self._tombstone(head, int(self.window_s * SECOND))
+                head = self._tombstone(head, item.expires - item.deleted_at)
             # The uploads of a rewrite from before the deletion may have been swept.
             return replace(item.head, generation=item.head.generation + 1).in_place_of(head)
 

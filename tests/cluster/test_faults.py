@@ -102,7 +102,7 @@ def test_a_returning_ingestor_does_not_bring_back_a_deleted_stream(start_cluster
     cluster = start_cluster()
     cluster.direct[0].ingest("app", {"n": 1})
     cluster.ingestors[0].kill()
-    ok(cluster.api.http.delete("/logstream/app"))
+    ok(cluster.api.http.delete("/logstream/app?purge=true"))
     ok(cluster.api.create("app"))
     folder = cluster.ingestors[0].start().folder
     eventually(lambda: not list(folder.glob("ingestor-1-staging/streams/app/*")))

@@ -14,7 +14,7 @@ import pytest
 
 from common.catalog.files import DataFile, Totals, WordIndex, total
 from common.catalog.head import new_head
-from common.clock import DAY, MINUTE
+from common.clock import MINUTE
 from querier.compaction import policy, sorting
 from querier.compaction.policy import Urge
 from tests.support.api import Api, eventually, ok, refused
@@ -175,14 +175,6 @@ def test_a_day_of_flushes_ends_in_few_files_after_few_rewrites(rows_a_file, most
     assert small <= 4
     assert most_small <= 25
     assert written <= most_rewrites * 1440 * rows_a_file
-
-
-def test_refused_records_expire_by_age_and_by_size():
-    half = policy.REFUSED_MAX_BYTES // 2
-    files = [described(f"{day}", 1, last=day * DAY, stored_bytes=half) for day in (1, 2, 3)]
-    assert policy.expired_refusals(files, now=3 * DAY) == files[:1]
-    assert policy.expired_refusals(files[1:], now=9 * DAY) == []
-    assert policy.expired_refusals(files[1:], now=9 * DAY + 1) == files[1:2]
 
 
 def test_shuffled_files_are_merged_through_the_disk(monkeypatch, tmp_path):

@@ -19,7 +19,8 @@ def test_create_list_and_delete(server, stream):
     api.flush(stream)
     api.ingest(stream, {"n": "staged"})
 
-    assert ok(api.http.delete(f"/logstream/{stream}")).text == f"log stream {stream} deleted"
+    deleted = ok(api.http.delete(f"/logstream/{stream}?purge=true"))
+    assert deleted.text == f"log stream {stream} deleted"
     assert {"name": stream} not in api.get("/logstream")
     assert [path.name for path in (server.data / stream).rglob("*.*")] == [".stream", "head.json"]
     refused(api.query(f"SELECT * FROM {stream}"), 400, "does not exist")
