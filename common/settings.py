@@ -1,4 +1,4 @@
-"""Every setting, read once from the environment. docs/settings.md describes each."""
+"""The settings of a node, read once from the environment. docs/settings.md describes each."""
 
 import os
 import socket
@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import (
-    AnyHttpUrl,
     DirectoryPath,
     Field,
     FilePath,
@@ -152,28 +151,6 @@ class Settings(Environment):
         if address.host in ("0.0.0.0", "::"):
             address = Address(socket.gethostname(), address.port)
         return f"{'https' if self.tls_cert_path else 'http'}://{address}/"
-
-
-class S3Settings(Environment):
-    s3_url: AnyHttpUrl
-    s3_region: str
-    s3_bucket: str
-    s3_access_key: str | None = None
-    s3_secret_key: str | None = Field(None, repr=False)
-    s3_path_style: bool = True
-    s3_tls_skip_verify: bool = False
-    s3_ssec_encryption_key: str | None = Field(None, repr=False)
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        if bool(self.s3_access_key) != bool(self.s3_secret_key):
-            raise ValueError("P_S3_ACCESS_KEY and P_S3_SECRET_KEY: set both or neither")
-        if self.s3_ssec_encryption_key:
-            raise ValueError(
-                "P_S3_SSEC_ENCRYPTION_KEY: customer-provided keys are not supported; "
-                "unset it and turn on the bucket's default encryption"
-            )
-        return self
 
 
 S = TypeVar("S", bound=Environment)

@@ -1,7 +1,9 @@
-"""Install servers, a browser and tools from conda-forge into the checkout. It needs only Python."""
+"""Install the programs that tests and benchmarks run, into the checkout. It needs only Python."""
 
 import asyncio
 import fcntl
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,7 +20,12 @@ PACKAGES = {
     "biome": "biome >=2.4,<2.5",
     # Firefox's package does not ask for the libraries and fonts that it needs.
     "firefox": "firefox >=140; geckodriver; gtk3; alsa-lib; dbus; fonts-conda-forge",
+    "weed": "seaweedfs >=4.18",
+    "azurite-blob": "nodejs >=22,<23",
 }
+
+# What conda-forge lacks comes from npm, with the Node.js above.
+NPM_PACKAGES = {"azurite-blob": "azurite@3.37.0"}
 
 
 def program(name: str) -> Path:
@@ -30,6 +37,8 @@ def program(name: str) -> Path:
         if not (prefix / "installed").exists():
             print(f"Installing {name} from conda-forge", flush=True)
             asyncio.run(_install(PACKAGES[name], prefix))
+            if name in NPM_PACKAGES:
+                _install_from_npm(NPM_PACKAGES[name], prefix)
             (prefix / "installed").touch()
     return next(path for folder in ("sbin", "bin") if (path := prefix / folder / name).exists())
 
@@ -43,6 +52,15 @@ async def _install(package: str, prefix: Path) -> None:
     await rattler.install(records, prefix, execute_link_scripts=False, show_progress=False)
 
 
+def _install_from_npm(package: str, prefix: Path) -> None:
+    quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+    subprocess.run(
+        ["npm", "install", "--global", f"--prefix={prefix}", "--ignore-scripts", *quiet, package],
+        env=os.environ | {"PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"},
+        check=True,
+    )
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("redis-server", "minio", "nginx", "firefox"):
+    for name in sys.argv[1:] or PACKAGES:
         program(name)

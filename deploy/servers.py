@@ -3,18 +3,21 @@
 import re
 import sys
 import time
+from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
 
 import boto3
 from botocore.exceptions import ClientError
 
-from deploy.processes import START_TIMEOUT_S, Process
+from deploy.processes import START_TIMEOUT_S, Process, free_port
 from deploy.programs import program
 
 MINIO_USER = "skidway"
 MINIO_PASSWORD = "skidway-local"
 REGION = "us-east-1"
+AZURITE_ACCOUNT = "skidway"
+AZURITE_KEY = b64encode(b"skidway-local").decode()
 
 NGINX_MAIN = """
 daemon off;
@@ -55,6 +58,26 @@ def minio(port: int, folder: Path) -> Process:
         "MINIO_CALLHOME_ENABLE": "off",
     }
     return Process("minio", [program("minio"), "server", *options, "minio-data"], port, folder, env)
+
+
+def seaweedfs(port: int, folder: Path) -> Process:
+    """Its S3 gateway is on `port`, and takes the same keys as MinIO."""
+    options = ["-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+    options += ["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=1000"]
+    options += ["-volume.minFreeSpace=100MiB", "-s3.port.iceberg=0", f"-s3.port={port}"]
+    options += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
+    options += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
+    options += [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
+    env = {"AWS_ACCESS_KEY_ID": MINIO_USER, "AWS_SECRET_ACCESS_KEY": MINIO_PASSWORD}
+    return Process("seaweedfs", [program("weed"), "server", *options], port, folder, env)
+
+
+def azurite(port: int, folder: Path) -> Process:
+    script = program("azurite-blob")
+    options = ["--blobHost", "127.0.0.1", "--blobPort", str(port), "--disableTelemetry"]
+    options += ["--inMemoryPersistence", "--silent"]
+    env = {"AZURITE_ACCOUNTS": f"{AZURITE_ACCOUNT}:{AZURITE_KEY}"}
+    return Process("azurite", [script.with_name("node"), script, *options], port, folder, env)
 
 
 def create_bucket(endpoint: str, bucket: str) -> dict[str, str]:

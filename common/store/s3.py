@@ -1,6 +1,12 @@
-"""S3 and its relatives, through boto3."""
+"""S3 and its relatives, through boto3.
 
+Some Ceph gateways fail every condition that holds a quoted ETag. The quotes are dropped only on
+proof of that: a write was refused, and yet the object still has the ETag that it named.
+"""
+
+import hashlib
 import shutil
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +16,8 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from common.settings import S3Settings
 from common.store.base import DirectAccess, Stored, StoreError
+from common.store.settings import S3Settings
 
 DELETE_BATCH_KEYS = 1000  # S3's limit for one request
 LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
@@ -26,6 +32,7 @@ class S3Store:
         self._bucket = settings.s3_bucket
         self._endpoint = str(settings.s3_url).rstrip("/")
         self.location = f"{self._endpoint}/{self._bucket}"
+        self._takes_quotes: bool | None = None  # Known once a write with If-Match has passed.
         config = Config(
             s3={"addressing_style": "path" if settings.s3_path_style else "virtual"},
             # Callers retry at their own pace, and must hear of an outage in seconds.
@@ -47,9 +54,11 @@ class S3Store:
                 verify=False if settings.s3_tls_skip_verify else None,
                 config=config,
             )
+        self._client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
 
     def get(self, key: str, *, cached: Stored | None = None) -> Stored | None:
-        return self._get(key, {"IfNoneMatch": cached.etag} if cached else {}, cached)
+        stored = self._get(key, {"IfNoneMatch": self._spell(cached.etag)} if cached else {}, cached)
+        return cached if stored == cached else stored
 
     def get_range(self, key: str, start: int, size: int) -> bytes | None:
         stored = self._get(key, {"Range": f"bytes={start}-{start + size - 1}"}, None)
@@ -86,7 +95,23 @@ class S3Store:
             self._client.put_object(Bucket=self._bucket, Key=key, Body=file)
 
     def put_if(self, key: str, data: bytes, *, etag: str | None) -> bool:
-        condition = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
+        if not etag:
+            return self._put_if(key, data, IfNoneMatch="*")
+        if self._takes_quotes is not None:
+            return self._put_if(key, data, IfMatch=self._spell(etag))
+        if self._put_if(key, data, IfMatch=etag):
+            self._takes_quotes = True
+            return True
+        current = self.get(key)
+        if current and current.etag == etag and self._put_if(key, data, IfMatch=etag.strip('"')):
+            self._takes_quotes = False
+            return True
+        return False
+
+    def _spell(self, etag: str) -> str:
+        return etag.strip('"') if self._takes_quotes is False else etag
+
+    def _put_if(self, key: str, data: bytes, **condition: str) -> bool:
         with self._faults("write", key):
             try:
                 self._client.put_object(Bucket=self._bucket, Key=key, Body=data, **condition)
@@ -145,6 +170,13 @@ class S3Store:
             yield
         except (BotoCoreError, ClientError) as error:
             raise StoreError(f"cannot {verb} s3://{self._bucket}/{key}: {error}") from error
+
+
+def _add_md5(request: Any, **_: object) -> None:
+    """boto3 sends a CRC instead, and stores that predate it refuse to delete."""
+    digest = hashlib.md5(request.body, usedforsecurity=False).digest()
+    del request.headers["Content-MD5"]
+    request.headers["Content-MD5"] = b64encode(digest).decode()
 
 
 def _code(error: ClientError) -> str:

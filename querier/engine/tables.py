@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from functools import cache, reduce
 from operator import or_
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import pyarrow as pa
 from datafusion import DataFrame, Expr, SessionContext, col, lit
-from datafusion.object_store import AmazonS3
 
 from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
 from common.store.base import DirectAccess
 from querier.catalog.contents import conform
+from querier.engine import buckets
 from querier.engine.errors import FilesMissing
 from querier.hot import names
 from querier.hot.columns import BATCH_ROWS, Maps, engine_type, in_units, rows_in
@@ -77,11 +77,8 @@ class Tables:
         self.reads_copies = False
 
     def begin(self, places: Places) -> None:
-        access = places.bucket
-        if access != self._places.bucket and (url := urlsplit(access.root_url)).scheme == "s3":
-            os.environ.update(access.options)  # The only way to pass it some of these.
-            bucket = AmazonS3(url.netloc, allow_http=True)
-            self._context.register_object_store("s3://", bucket, url.netloc)
+        if places.bucket != self._places.bucket:
+            buckets.register(self._context, places.bucket)
         self._places, self.misses, self.reads_copies = places, {}, False
         self._expected_sizes, self._expected_rows = {}, []
 

@@ -27,7 +27,20 @@ def register(app: App, checkpoint: Checkpoint) -> None:
     @command
     def s3_store() -> None:
         """Run a server on S3: standalone, an ingestor or a query node, as P_MODE says."""
-        from skidway.server import serve
-        from skidway.stores import open_s3
+        serve_bucket("s3")
 
-        serve(open_s3, checkpoint)
+    @command
+    def blob_store() -> None:
+        """Run a server on Azure Blob Storage, in the role that P_MODE says."""
+        serve_bucket("az")
+
+    @command
+    def gcs_store() -> None:
+        """Run a server on Google Cloud Storage, in the role that P_MODE says."""
+        serve_bucket("gs")
+
+    def serve_bucket(scheme: str) -> None:
+        from skidway.server import serve
+        from skidway.stores import open_bucket
+
+        serve(lambda _: open_bucket(scheme), checkpoint)

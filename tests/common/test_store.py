@@ -2,31 +2,34 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+from unittest.mock import patch
 
 import pytest
+from msgspec.structs import replace
 
 from common.errors import ServiceError, StartupError
 from common.store import documents
-from common.store.base import StoreError
-from common.store.deployment import Deployment, open_deployment
+from common.store.base import Stored, StoreError
+from common.store.deployment import RACERS, Deployment, open_deployment
 from common.store.local import LocalStore
-from deploy import servers
-from deploy.processes import free_port
+from common.store.registers import Register, Registers
+from skidway import stores
 from skidway.stores import open_address
-from tests.support.deployments import running, s3_store
+from tests.support.buckets import KINDS, Buckets
 
 
 @pytest.fixture(scope="module")
-def minio(tmp_path_factory):
-    with running(servers.minio(free_port(), tmp_path_factory.mktemp("minio"))) as process:
-        yield process
+def buckets(tmp_path_factory):
+    with Buckets(tmp_path_factory.mktemp("buckets")) as buckets:
+        yield buckets
 
 
-@pytest.fixture(params=["local", "s3"])
-def store(request, tmp_path, minio):
+@pytest.fixture(params=["local", *KINDS])
+def store(request, tmp_path, buckets):
     if request.param == "local":
         return LocalStore(tmp_path / "bucket")
-    return s3_store(servers.create_bucket(minio.url, secrets.token_hex(8)))
+    return buckets.new(request.param).open()
 
 
 def test_an_object_reads_back_until_it_is_deleted(store):
@@ -36,25 +39,42 @@ def test_an_object_reads_back_until_it_is_deleted(store):
     assert store.get("a/b").data == b"two"
     store.delete(["a/b", "a/never"])
     assert store.get("a/b") is None
-    assert store.top_folders() == []
+    assert store.keys("a/") == []
 
 
-def test_an_object_is_copied_to_a_file(store, tmp_path):
-    data = secrets.token_bytes(3_000_000)
-    store.put("a/b", data)
+def test_files_go_in_and_out_whole_or_in_part(store, tmp_path):
+    data = secrets.token_bytes(6_000_000)  # More than one part of an upload.
+    (tmp_path / "original").write_bytes(data)
+    store.put_file("a/b", tmp_path / "original")
     assert store.get_file("a/b", tmp_path / "copy")
     assert (tmp_path / "copy").read_bytes() == data
+    assert store.get_range("a/b", 5, 10) == data[5:15]
+    assert store.get_range("a/b", len(data) - 3, 10) == data[-3:]
     assert not store.get_file("a/never", tmp_path / "other")
+    assert store.get_range("a/never", 0, 1) is None
 
 
-def test_an_address_names_a_part_of_a_bucket_with_settings_of_its_own(minio, monkeypatch):
-    env = servers.create_bucket(minio.url, "addressed")
-    for name, value in env.items():
-        monkeypatch.setenv(name.replace("P_S3_", "P_BACKUP_S3_"), value)
-    open_address("s3://addressed/a/b/", "BACKUP", writable=True).put("c/d", b"one")
-    assert s3_store(env).keys("a/") == ["a/b/c/d"]
-    part = open_address("s3://addressed/a", "BACKUP")
-    assert (part.top_folders(), part.keys("b/")) == (["b"], ["b/c/d"])
+def test_a_key_keeps_its_spelling(store):
+    keys = sorted(f"a/k={label}/.x" for label in ("~2F", "a b", "é", "50%", "a+b&c", "[*]"))
+    for key in keys:
+        store.put(key, key.encode())
+    assert store.keys("a/") == keys
+    assert [store.get(key).data.decode() for key in keys] == keys
+
+
+@pytest.mark.parametrize("kind", ["minio", "azure", "google"])
+def test_an_address_names_a_part_of_a_bucket_with_settings_of_its_own(buckets, kind, monkeypatch):
+    bucket = buckets.new(kind)
+    for name, value in bucket.env_as("BACKUP").items():
+        monkeypatch.setenv(name, value)
+    open_address(f"{bucket.address}/a/b/", "BACKUP", writable=True).put("c/d", b"one")
+    assert bucket.open().keys("a/") == ["a/b/c/d"]
+    part = open_address(f"{bucket.address}/a", "BACKUP")
+    assert (part.top_folders(), part.top_folders("b/"), part.keys("b/")) == (
+        ["b"],
+        ["c"],
+        ["b/c/d"],
+    )
     with pytest.raises(StoreError, match="opened for reading"):
         part.delete(["b/c/d"])
 
@@ -74,6 +94,13 @@ def test_a_cached_copy_is_returned_only_while_it_is_current(store):
     assert store.get("key", cached=first).data == b"two"
     store.delete(["key"])
     assert store.get("key", cached=first) is None
+
+
+def test_a_copy_that_passes_for_current_can_be_replaced(store):
+    store.put("key", b"same")
+    first = store.get("key")
+    store.put("key", b"same")
+    assert store.put_if("key", b"new", etag=store.get("key", cached=first).etag)
 
 
 def test_conditions_are_honoured(store):
@@ -106,18 +133,50 @@ def test_listing_is_whole_ordered_and_within_its_prefix(store):
     assert store.keys("nothing/") == []
     assert store.top_folders() == ["app", "app2"]
     store.delete(keys)
-    assert store.top_folders() == ["app2"]
+    assert store.keys("app/") == []
 
 
-def test_a_store_that_is_gone_is_a_fault_and_not_an_empty_store(tmp_path, minio):
-    local = LocalStore(tmp_path / "bucket")
+def test_a_drive_that_is_gone_is_a_fault_and_not_an_empty_store(tmp_path):
+    store = LocalStore(tmp_path / "bucket")
     (tmp_path / "bucket").rename(tmp_path / "elsewhere")
-    remote = s3_store(servers.create_bucket(minio.url, "real") | {"P_S3_BUCKET": "no-such-bucket"})
-    for store in (local, remote):
+    assert_faulty(store, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["minio", "seaweedfs", "azure", "google"])
+def test_a_bucket_that_is_gone_is_a_fault_and_not_an_empty_store(buckets, kind, tmp_path):
+    bucket = buckets.new(kind)
+    env = {name: value.replace(bucket.name, "no-such-bucket") for name, value in bucket.env.items()}
+    with patch.dict("os.environ", env):
+        assert_faulty(stores.connect(bucket.scheme), tmp_path)
+
+
+def assert_faulty(store, folder):
+    for cached in (None, Stored(b"", "old")):
         with pytest.raises(StoreError, match="cannot read"):
-            store.get("key")
-        with pytest.raises(StoreError, match="cannot list"):
-            store.keys("app/")
+            store.get("key", cached=cached)
+    with pytest.raises(StoreError, match="cannot read"):
+        store.get_file("key", folder / "copy")
+    with pytest.raises(StoreError, match="cannot list"):
+        store.keys("app/")
+
+
+def test_rival_writers_all_get_through_one_write_a_second(buckets):
+    bucket = buckets.new("google", write_pause_s=1)
+    store = bucket.open()
+
+    def count(_):
+        Registers(store, Counter).update(
+            "counter", lambda c: replace(c, n=c.n + 1) if c else Counter(1)
+        )
+
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(count, range(5)))
+    assert Registers(store, Counter).read("counter").n == 5
+    assert buckets.google.throttled[bucket.name]
+
+
+class Counter(Register, frozen=True):
+    n: int
 
 
 def test_nodes_that_start_together_found_one_deployment(store):
@@ -133,6 +192,21 @@ def test_a_store_that_ignores_conditions_is_refused(tmp_path):
 
     with pytest.raises(StartupError, match="conditional writes"):
         open_deployment(Careless(tmp_path))
+
+
+def test_a_store_that_checks_and_writes_in_two_steps_is_refused(tmp_path):
+    all_checked = Barrier(RACERS)
+
+    class Racy(LocalStore):
+        def put_if(self, key, data, *, etag):
+            if self.get(key):
+                return super().put_if(key, data, etag=etag)
+            all_checked.wait(40)
+            self.put(key, data)
+            return True
+
+    with pytest.raises(StartupError, match="conditional writes"):
+        open_deployment(Racy(tmp_path))
 
 
 def test_a_newer_format_is_refused_and_damage_is_named():
