@@ -1,0 +1,1 @@
+"""Bring the streams of a Parseable bucket into a Skidway store."""
