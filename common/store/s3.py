@@ -168,7 +168,7 @@ class S3Store:
     def _faults(self, verb: str, key: str) -> Iterator[None]:
         try:
             yield
-        except (BotoCoreError, ClientError) as error:
+        except (BotoCoreError, ClientError, OSError) as error:
             raise StoreError(f"cannot {verb} s3://{self._bucket}/{key}: {error}") from error
 
 

@@ -10,6 +10,7 @@ from common.errors import CommandError, excerpt
 from common.events.columns import MAX_NAME_CHARS, UNCLAIMED, flat_name
 from common.events.times import parse_written
 from skidway.importing.source import Field, StreamFile
+from skidway.importing.values import LIST_OF
 
 _SCALARS = {
     "Utf8": Type.TEXT,
@@ -18,7 +19,6 @@ _SCALARS = {
     "Boolean": Type.BOOL,
     "Date32": Type.DATE,
 }
-_LISTS = {kind.item: kind for kind in Type if kind.item}
 
 
 def founding_head(
@@ -58,5 +58,5 @@ def _type(data_type: Any) -> Type | None:
         case {"Timestamp": _}:
             return Type.TIME
         case {"List": {"data_type": item}} if kind := _type(item):
-            return _LISTS.get(kind)
+            return LIST_OF.get(kind)
     return None

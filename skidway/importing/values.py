@@ -13,7 +13,7 @@ from common.catalog.schema import Type
 from common.clock import LATEST, MILLISECOND, SECOND
 from common.events.leaves import Leaf
 
-_LISTS = {kind.item: kind for kind in Type if kind.item}
+LIST_OF = {kind.item: kind for kind in Type if kind.item}
 _NANOSECONDS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
 
 
@@ -41,7 +41,7 @@ def leaves(
 def _type(arrow: pa.DataType) -> Type | None:
     if _is_list(arrow):
         item = _type(arrow.value_type)
-        return _LISTS.get(item) if item else None
+        return LIST_OF.get(item) if item else None
     tests = {
         Type.TEXT: arrow in (pa.string(), pa.large_string(), pa.string_view()),
         Type.INT: types.is_integer(arrow) and not types.is_uint64(arrow),
