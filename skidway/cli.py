@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 
 from common.checkpoints import Checkpoint, carry_on
 from common.errors import CommandError, ServiceError, StartupError
-from skidway.commands import backup, cluster, demo, operator, query, serve, stream
+from skidway.commands import backup, cluster, demo, import_parseable, operator, query, serve, stream
 
 BROKEN_PIPE = 141  # As a shell reports it.
 
@@ -26,8 +26,8 @@ def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_
         version=_version,
         default_parameter=Parameter(negative=()),
     )
-    serve.register(app, checkpoint)
-    backup.register(app, checkpoint)
+    for resumable in (serve, backup, import_parseable):
+        resumable.register(app, checkpoint)
     for commands in (demo, query, stream, cluster, operator):
         commands.register(app)
 

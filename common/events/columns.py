@@ -10,6 +10,9 @@ from common.catalog.schema import OVERFLOW, RESERVED, Column, KeyPath, Schema, T
 
 MAX_NAME_CHARS = 255  # Values under a longer name go to the overflow column.
 
+# The path of an imported column, until the first keys that flatten to its name claim it.
+UNCLAIMED: KeyPath = ()
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -46,6 +49,8 @@ class Columns:
         if name := self._names.get((path, None)):
             return self._by_name[name]
         column = self._by_name.get(flat_name(path))
+        if column and column.path == UNCLAIMED and not column.sibling_of:
+            return self._claim(column.name, path)
         is_declared = column and column.path is None and column.name not in RESERVED
         return column if is_declared else None
 
@@ -70,6 +75,13 @@ class Columns:
 
     def pin(self, column: Column) -> None:
         self._by_name[column.name] = replace(column, pinned=True)
+
+    def _claim(self, name: str, path: KeyPath) -> Column:
+        for column in self.schema:
+            if name in (column.name, column.sibling_of):
+                self._by_name[column.name] = replace(column, path=path)
+                self._names[path, column.type if column.sibling_of else None] = column.name
+        return self._by_name[name]
 
     def _add(
         self, name: str, value_type: Type, path: KeyPath, sibling_of: str | None

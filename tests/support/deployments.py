@@ -4,8 +4,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from common.settings import S3Settings
 from common.store.s3 import S3Store
+from common.store.settings import S3Settings
 from deploy import servers
 from deploy.local import PORTS_NEEDED, LocalCluster
 from deploy.processes import Process, free_port
