@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AnyHttpUrl,
     DirectoryPath,
     Field,
     FilePath,

@@ -60,6 +60,7 @@ class Sieve:
         from datafusion import SessionConfig, SessionContext
 
         from querier.engine.functions import all_functions
+        from querier.engine.names import columns_of_stream
         from querier.engine.planner import read_only
         from querier.engine.statement import Statement
         from querier.engine.tables import arrow_layout
@@ -67,7 +68,7 @@ class Sieve:
         statement = Statement(self.sql)
         named = [c for c in self.schema if statement.may_mean(c.name) or c.name == self.time]
         layout = arrow_layout({column.name: column.type for column in named})
-        sql, _ = statement.adapted_to({self.stream: self.schema})
+        sql, _ = statement.adapted_to({self.stream: columns_of_stream(self.schema)})
         context = SessionContext(SessionConfig().with_target_partitions(1))
         for function in all_functions():
             context.register_udf(function)
