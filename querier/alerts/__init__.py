@@ -1,0 +1,1 @@
+"""Rules that watch queries, and the notices that they send."""

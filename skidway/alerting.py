@@ -1,0 +1,49 @@
+"""Wire a query node's alerting together."""
+
+from typing import TYPE_CHECKING
+
+from common.cluster.client import trusted_authorities
+from common.tasks import repeat, running
+from common.web.routes import Route
+from querier.alerts import outbox
+from querier.alerts.book import LOOK_EVERY_S, Book
+from querier.alerts.courier import Courier
+from querier.alerts.directory import Directory
+from querier.alerts.history import History
+from querier.alerts.measuring import Measurer
+from querier.alerts.metrics import AlertMetrics
+from querier.alerts.sending import Sender
+from querier.alerts.service import Alerts
+from querier.alerts.state import SHARDS
+from querier.alerts.watcher import Watcher
+from querier.api.alerts import AlertsApi
+from querier.api.targets import TargetsApi
+from querier.query.service import Queries
+
+if TYPE_CHECKING:
+    from skidway.roles import Shared
+
+MAX_QUERY_S = 60  # A slow rule holds up others.
+
+
+async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
+    settings, clock, store = shared.settings, shared.clock, queries.catalog.store
+    metrics = AlertMetrics(shared.registry)
+    book = Book(store, clock, metrics.observe)
+    metrics.watch(book.seen, clock)
+    directory, history = Directory(store, book), History(store, book)
+    measurer = Measurer(queries, clock, min(settings.sql_timeout, MAX_QUERY_S))
+    workers = max(settings.query_workers // 2, 1)  # The rest stay free for people.
+    watcher = Watcher(book, measurer, shared.authenticator, shared.coordinator, clock, workers)
+    sender = Sender(trusted_authorities(settings), clock)
+    courier = Courier(book, directory, sender, metrics.attempts, clock, shared.checkpoint)
+    jobs = [repeat("read the alert rules", book.read_all, LOOK_EVERY_S)]
+    for number in range(SHARDS):
+        jobs += [
+            book.attend(number, "evaluate alert rules", watcher.due, watcher.round),
+            book.attend(number, "send notices", outbox.due, courier.round),
+            book.attend(number, "file alerts' history", history.due, history.file),
+        ]
+    await shared.lifetime.enter_async_context(running(*jobs))
+    alerts = Alerts(book, directory, history, measurer, watcher, shared.authenticator, clock)
+    return AlertsApi(alerts, clock).routes() + TargetsApi(directory, sender, clock).routes()
