@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import (
     access,
+    alerts,
     bucket,
     commands,
     compaction,
@@ -59,6 +60,8 @@ def main() -> None:
         "console": lambda: console.run(lines),
         "year": lambda: lifecycle.year(lines),
         "streams": lambda: chain(lifecycle.streams(3), lifecycle.streams(lifecycle.DAYS)),
+        "alerts": lambda: alerts.standalone(lines[: len(lines) // 30]),
+        "alerts-bucket": lambda: alerts.bucket_requests(lines[: len(lines) // 30]),
         "history": queries.five_minutes,
         "saved": sharing.saved_objects,
         "views": lambda: sharing.views(lines[: len(lines) // 10]),

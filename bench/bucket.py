@@ -58,7 +58,7 @@ class Relay:
 
 
 @contextmanager
-def _relayed(system: systems.Skidway) -> Iterator[Relay]:
+def relayed(system: systems.Skidway) -> Iterator[Relay]:
     relay = Relay(int(system.querier.env["P_S3_URL"].rpartition(":")[2]))
     stop = threading.Event()
     thread = threading.Thread(target=lambda: uvloop.run(relay.serve(stop)))
@@ -79,7 +79,7 @@ def _relayed(system: systems.Skidway) -> Iterator[Relay]:
 
 def requests_and_cold_queries(events: list[bytes]) -> Iterator[str]:
     bodies = batches(events, 1000)
-    with systems.cluster(time_column="timestamp") as system, _relayed(system) as relay:
+    with systems.cluster(time_column="timestamp") as system, relayed(system) as relay:
         relay.take(1)
         load.send_batches(system, bodies)
         system.flush()

@@ -34,7 +34,7 @@ async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
     directory, history = Directory(store, book), History(store, book)
     measurer = Measurer(queries, clock, min(settings.sql_timeout, MAX_QUERY_S))
     workers = max(settings.query_workers // 2, 1)  # The rest stay free for people.
-    watcher = Watcher(book, measurer, shared.authenticator, shared.coordinator, clock, workers)
+    watcher = Watcher(book, measurer, shared.guard.gate, shared.coordinator, clock, workers)
     sender = Sender(trusted_authorities(settings), clock)
     courier = Courier(book, directory, sender, metrics.attempts, clock, shared.checkpoint)
     jobs = [repeat("read the alert rules", book.read_all, LOOK_EVERY_S)]
@@ -45,5 +45,5 @@ async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
             book.attend(number, "file alerts' history", history.due, history.file),
         ]
     await shared.lifetime.enter_async_context(running(*jobs))
-    alerts = Alerts(book, directory, history, measurer, watcher, shared.authenticator, clock)
+    alerts = Alerts(book, directory, history, measurer, watcher, shared.guard.gate, clock)
     return AlertsApi(alerts, clock).routes() + TargetsApi(directory, sender, clock).routes()

@@ -68,6 +68,7 @@ from querier.saved.inspection import Inspector
 from querier.saved.views import open_views
 from querier.streams.admin import StreamAdmin
 from querier.streams.rejected import AnyIngestor, RejectedRecords
+from skidway.alerting import start_alerting
 
 BACKGROUND_MEMORY_GIB = 2  # For the one worker that compacts files and fills the hot tier.
 GRACE_FACTOR = 2  # A replaced file is kept this many times as long as a query may run.
@@ -156,6 +157,7 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     await shared.lifetime.enter_async_context(
         running(reaper.run(), caches.run(settings.compact_interval))
     )
+    routes += await start_alerting(shared, queries)
     if in_process:
         return routes
 

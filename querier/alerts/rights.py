@@ -19,11 +19,11 @@ class Owner(Struct, frozen=True):
 
 
 def as_owner(caller: Caller) -> Owner:
-    return Owner(id=caller.name, name=caller.name)
+    return Owner(id=caller.id, name=caller.name)
 
 
 def acting_for(owner: Owner, streams: Collection[str], authenticator: Authenticator) -> Caller:
-    caller = authenticator.named(owner.id)
+    caller = authenticator.with_id(owner.id)
     if caller is None or not all(caller.may(Action.QUERY, stream) for stream in streams):
         problem = "may no longer query its streams" if caller else "no longer exists"
         raise ServiceError(

@@ -1,12 +1,24 @@
 """Options in a request's URL and headers."""
 
+from typing import TypeVar
+
+import msgspec
 from aiohttp import web
 
 from common.errors import Kind, ServiceError, excerpt
 from querier.query.output import Format
 
+T = TypeVar("T")
+
 FORMATS = {known.name.lower(): known for known in Format}
 _BY_MEDIA_TYPE = {known.value: known for known in Format}
+
+
+def query_string(request: web.Request, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(dict(request.query), shape, strict=False)
+    except ValueError as error:
+        raise ServiceError(Kind.INVALID, f"bad query string: {error}") from error
 
 
 def flag(request: web.Request, name: str, default: bool = False) -> bool:

@@ -7,9 +7,9 @@ from aiohttp import web
 
 from common.auth import Action
 from common.catalog.names import PREJECTED, stream_name, writable_stream_name
-from common.errors import Kind, ServiceError
 from common.web.bodies import read_json
 from common.web.routes import CALLER, Route, json_response
+from querier.api.options import query_string
 from querier.streams.rejected import PAGE_RECORDS, RejectedRecords
 
 PATH = "/api/v1/logstream/{stream}/rejected"
@@ -42,10 +42,7 @@ class RejectedApi:
 
     async def newest(self, request: web.Request) -> web.Response:
         stream = stream_name(request.match_info["stream"])
-        try:
-            listing = msgspec.convert(dict(request.query), _Listing, strict=False)
-        except ValueError as error:
-            raise ServiceError(Kind.INVALID, f"bad query string: {error}") from error
+        listing = query_string(request, _Listing)
         _check_deleted(request, listing.deleted)
         page = await self._records.newest(stream, listing.cursor, listing.limit, listing.deleted)
         return json_response({"records": page.records, "cursor": page.next})

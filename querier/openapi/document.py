@@ -8,6 +8,7 @@ import msgspec
 
 from querier.openapi import (
     access,
+    alerts,
     budgets,
     cluster,
     console,
@@ -31,6 +32,7 @@ GROUPS = {
     "Streams": streams.OPERATIONS,
     "Deleting and restoring": removal.OPERATIONS,
     "Access": access.OPERATIONS,
+    "Alerts": alerts.OPERATIONS,
     "Cluster": cluster.OPERATIONS,
     "Console": console.OPERATIONS,
 }

@@ -42,7 +42,7 @@ class TimeRange:
             raise _invalid(f"endTime {excerpt(end_text)} is neither 'now' nor an RFC 3339 time")
         start = parse_written(start_text)
         if start is None:
-            length = _duration(start_text)
+            length = duration(start_text)
             if length is None:
                 raise _invalid(
                     f"startTime {excerpt(start_text)} is neither a duration such as '10m' "
@@ -90,7 +90,7 @@ def common(these: Spans, those: Spans) -> Spans:
     return tuple(both for this in these for that in those if (both := this & that))
 
 
-def _duration(text: str) -> int | None:
+def duration(text: str) -> int | None:
     if not re.fullmatch(f"(?:{_TERM})+", text.strip(), re.ASCII):
         return None
     terms = re.findall(_TERM, text, re.ASCII)
