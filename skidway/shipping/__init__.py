@@ -1,0 +1,1 @@
+"""Read log files, and send each line exactly once."""

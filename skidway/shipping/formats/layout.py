@@ -1,0 +1,43 @@
+"""All that a chunk's body depends on, besides the chunk."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+HEAD_BYTES = 65_536  # Of a file's start, for `detect`. Less will do, down to one whole line.
+
+# A chunk within both gives a body that a server with default settings takes. So does one event of
+# up to 3 MiB.
+MAX_CHUNK_BYTES = 2**20
+MAX_CHUNK_LINES = 50_000
+
+Syntax = Literal["json", "logfmt", "access", "syslog", "csv", "text", "pattern"]
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """How one file is written."""
+
+    syntax: Syntax
+    zone: str
+    container: Literal["docker", "cri"] | None = None  # What is wrapped around each line.
+    time_format: str | None = None  # Without one, the server looks for a time among the fields.
+    time_keys: tuple[str, ...] = ()  # The field that holds the time, or those of date and clock.
+    time_leads: bool = True  # In text, whether the time starts its line.
+    year_ends: int | None = None  # Times without a year lie in the year before this second.
+    pattern: str | None = None
+    delimiter: str = ","
+    header_bytes: int = 0  # Up to the first row of a table.
+    columns: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    decimal_comma: tuple[str, ...] = ()
+
+
+class Origin(Struct, frozen=True):
+    """Where a chunk comes from. A resend must give the same values, so save them with its range."""
+
+    file: str
+    host: str
+    offset: int  # Of the chunk's first byte, after any decompression.
+    # Nanoseconds: when the file was last written, as seen when the chunk was first read. For a
+    # pipe, that moment. It dates lines that have no time, and settles the year of those with none.
+    modified: int

@@ -1,0 +1,136 @@
+"""A chunk as arrays of positions, so that each step of a parser treats all its lines at once."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from common.events.parcel import contents
+
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+BOM = b"\xef\xbb\xbf"
+NEWLINE, RETURN, SPACE, TAB = b"\n\r \t"
+
+_PADDING = b"\n" * 16  # So that a parser may look a little past the end.
+
+
+@dataclass(frozen=True, slots=True)
+class Lines:
+    raw: bytes  # Valid UTF-8, with a newline after each line.
+    starts: Positions
+    ends: Positions  # Without the line's CR and LF.
+    offsets: Positions  # Where each starts in the chunk as it was read.
+
+    @classmethod
+    def split(cls, chunk: bytes) -> Self:
+        """The lines that are not blank."""
+        raw = chunk + _PADDING
+        offsets, ends = starts, _ = _bounds(raw)
+        if not chunk.isascii() and not _is_utf8(chunk):
+            raw = raw.decode(errors="replace").encode()
+            starts, ends = _bounds(raw)
+        data = np.frombuffer(raw, np.uint8)
+        ends = ends - (data[ends - 1] == RETURN)
+        marked = np.flatnonzero(data[starts] == BOM[0])
+        if len(marked):  # Files that were joined together have one in the middle.
+            starts = starts.copy()
+            is_mark = (data[starts[marked] + 1] == BOM[1]) & (data[starts[marked] + 2] == BOM[2])
+            starts[marked[is_mark]] += len(BOM)
+        lines = cls(raw, starts, ends, offsets)
+        is_kept = ends > starts
+        doubtful = np.flatnonzero(is_kept & (data[starts] <= SPACE) & (data[ends - 1] <= SPACE))
+        if len(doubtful):
+            is_kept[doubtful] = ~mask(pc.ascii_is_space(lines.take(doubtful).whole()))
+        return lines.take(np.flatnonzero(is_kept))
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
+        """One line for each text, whatever it holds."""
+        bounds, raw = contents(pc.binary_join_element_wise(texts.fill_null(""), "", "\n"))
+        starts = bounds[:-1].astype(np.int64)
+        return cls(raw + _PADDING, starts, bounds[1:].astype(np.int64) - 1, starts)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def data(self) -> Bytes:
+        return np.frombuffer(self.raw, np.uint8)
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return replace(
+            self, starts=self.starts[rows], ends=self.ends[rows], offsets=self.offsets[rows]
+        )
+
+    def at(self, positions: Positions) -> Bytes:
+        return self.data.take(positions, mode="clip")
+
+    def whole(self, where: Mask | None = None) -> pa.Array:
+        return self.text(self.starts, self.ends, where)
+
+    def text(self, starts: Positions, ends: Positions, where: Mask | None = None) -> pa.Array:
+        """A copy of each span, or null. Arrow is shown the gaps as values too, and skips them."""
+        size = len(self.raw)
+        bounds = np.empty(2 * len(starts) + 2, np.int32)
+        bounds[0], bounds[-1] = 0, size
+        bounds[1:-1:2] = starts = np.minimum(starts, size)
+        bounds[2:-1:2] = np.minimum(np.maximum(starts, ends), size)
+        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(self.raw)]
+        spans = pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
+        picks = np.arange(1, len(bounds) - 1, 2, dtype=np.int32)
+        return pc.take(spans, nullable(picks, where), boundscheck=False)
+
+
+class Marks:
+    """The places of one kind of byte. Past the last of them lies the end of the chunk."""
+
+    def __init__(self, is_mark: Mask) -> None:
+        """It takes over `is_mark`, which has a flag for each byte."""
+        is_mark[-1] = True
+        self._places = np.flatnonzero(is_mark)
+
+    def following(self, positions: Positions, count: int) -> list[Positions]:
+        """The first few at or after each position."""
+        first = np.searchsorted(self._places, positions)
+        return [self._places.take(first + step, mode="clip") for step in range(count)]
+
+    def next(self, positions: Positions) -> Positions:
+        return self.following(positions, 1)[0]
+
+
+@dataclass(slots=True)
+class Parsed:
+    """What a syntax makes of each line. Columns are null where a line does not parse."""
+
+    ok: Mask
+    columns: dict[str, pa.Array] = field(default_factory=dict)
+
+
+def mask(flags: pa.BooleanArray) -> Mask:
+    found: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return found
+
+
+def nullable(values: NDArray[np.integer], where: Mask | None) -> pa.Array:
+    bits = None if where is None else pa.py_buffer(np.packbits(where, bitorder="little"))
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [bits, pa.py_buffer(values)])
+
+
+def _bounds(raw: bytes) -> tuple[Positions, Positions]:
+    ends = np.flatnonzero(np.frombuffer(raw, np.uint8) == NEWLINE)
+    return np.concatenate([[0], ends[:-1] + 1]), ends
+
+
+def _is_utf8(chunk: bytes) -> bool:
+    try:
+        pa.array([chunk], pa.binary()).cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    return True
