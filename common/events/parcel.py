@@ -31,6 +31,10 @@ TIME_KEYS = (
 )
 LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "loglevel", "log_level", "log.level", "@l")
 
+# Numbers in the one spelling that they print as: 01234 is not one.
+INTEGER = r"^(?:0|-?[1-9]\d{0,17})$"
+FRACTION = r"^-?(?:0|[1-9]\d*)\.\d+$"
+
 
 class Holds(Enum):
     TEXT = "text"

@@ -14,7 +14,7 @@ from common.catalog.schema import RESERVED, Schema, StreamConfig, Type
 from common.errors import Kind, ServiceError, excerpt
 from common.events import parcel
 from common.events.fitting import MAX_CELLS
-from common.events.leaves import Flattened, Leaf
+from common.events.leaves import RISKY_NUMBER, Flattened, Leaf
 from common.events.parcel import Holds, Packed, Parcel
 from common.events.splitter import MAX_RECORDS
 from ingestor.protocols.batch import Batch, encode, too_many
@@ -33,9 +33,6 @@ _SPECIAL = {
     parcel.TIME: Holds.INTEGERS,
     parcel.OFFSET: Holds.INTEGERS,
 }
-_INTEGER = r"^(0|-?[1-9]\d{0,17})$"
-_FRACTION = r"^-?(0|[1-9]\d*)\.\d+$"
-_MAX_FRACTION_CHARS = 16  # Float64 always gives back 15 digits.
 
 
 def read(body: bytes, config: StreamConfig, schema: Schema, read_json: JsonReader) -> Flattened:
@@ -121,10 +118,10 @@ def _leaf(name: str, packed: Packed, count: int) -> Leaf:
 def _numbers(numerals: Leaf) -> Iterator[Leaf]:
     """Only the spelling that a number prints as: 01234 stays text."""
     texts = numerals.values
-    is_integer = pc.match_substring_regex(texts, _INTEGER)
-    is_fraction = pc.and_(
-        pc.match_substring_regex(texts, _FRACTION),
-        pc.less_equal(pc.binary_length(texts), _MAX_FRACTION_CHARS),
+    is_integer = pc.match_substring_regex(texts, parcel.INTEGER)
+    is_fraction = pc.and_not(
+        pc.match_substring_regex(texts, parcel.FRACTION),
+        pc.match_substring_regex(texts, RISKY_NUMBER),
     )
     whole, parts = numerals.where(is_integer), numerals.where(is_fraction)
     yield Leaf(whole.path, Type.INT, whole.values.cast(pa.int64()), whole.rows)

@@ -20,9 +20,10 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     syntax: Syntax
     zone: str
     container: Literal["docker", "cri"] | None = None  # What is wrapped around each line.
+    objects: bool = False  # Whether a line in braces is taken for JSON.
     time_format: str | None = None  # Without one, the server looks for a time among the fields.
     time_keys: tuple[str, ...] = ()  # The field that holds the time, or those of date and clock.
-    time_leads: bool = True  # In text, whether the time starts its line.
+    time_word: int = 0  # In text, how many words come before the time.
     year_ends: int | None = None  # Times without a year lie in the year before this second.
     pattern: str | None = None
     delimiter: str = ","

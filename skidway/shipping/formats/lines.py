@@ -42,12 +42,7 @@ class Lines:
             starts = starts.copy()
             is_mark = (data[starts[marked] + 1] == BOM[1]) & (data[starts[marked] + 2] == BOM[2])
             starts[marked[is_mark]] += len(BOM)
-        lines = cls(raw, starts, ends, offsets)
-        is_kept = ends > starts
-        doubtful = np.flatnonzero(is_kept & (data[starts] <= SPACE) & (data[ends - 1] <= SPACE))
-        if len(doubtful):
-            is_kept[doubtful] = ~mask(pc.ascii_is_space(lines.take(doubtful).whole()))
-        return lines.take(np.flatnonzero(is_kept))
+        return cls(raw, starts, ends, offsets).not_blank()
 
     @classmethod
     def of(cls, texts: pa.Array) -> Self:
@@ -55,6 +50,14 @@ class Lines:
         bounds, raw = contents(pc.binary_join_element_wise(texts.fill_null(""), "", "\n"))
         starts = bounds[:-1].astype(np.int64)
         return cls(raw + _PADDING, starts, bounds[1:].astype(np.int64) - 1, starts)
+
+    def not_blank(self) -> Self:
+        data, starts, ends = self.data, self.starts, self.ends
+        is_kept = ends > starts
+        doubtful = np.flatnonzero(is_kept & (data[starts] <= SPACE) & (data[ends - 1] <= SPACE))
+        if len(doubtful):
+            is_kept[doubtful] = ~mask(pc.ascii_is_space(self.take(doubtful).whole()))
+        return self.take(np.flatnonzero(is_kept))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -74,8 +77,15 @@ class Lines:
     def whole(self, where: Mask | None = None) -> pa.Array:
         return self.text(self.starts, self.ends, where)
 
+    def field(self, starts: Positions, ends: Positions, where: Mask) -> pa.Array:
+        """The same as `text`, but a lone dash stands for no value."""
+        is_dash = (ends == starts + 1) & (self.at(starts) == ord("-"))
+        return self.text(starts, ends, where & ~is_dash)
+
     def text(self, starts: Positions, ends: Positions, where: Mask | None = None) -> pa.Array:
         """A copy of each span, or null. Arrow is shown the gaps as values too, and skips them."""
+        if where is not None and not where.any():
+            return pa.nulls(len(starts), pa.string())
         size = len(self.raw)
         bounds = np.empty(2 * len(starts) + 2, np.int32)
         bounds[0], bounds[-1] = 0, size
@@ -106,7 +116,7 @@ class Marks:
 
 @dataclass(slots=True)
 class Parsed:
-    """What a syntax makes of each line. Columns are null where a line does not parse."""
+    """What a syntax makes of each line. Where it does not parse, the columns mean nothing."""
 
     ok: Mask
     columns: dict[str, pa.Array] = field(default_factory=dict)

@@ -1,0 +1,59 @@
+"""Times that stand in a field of their own: of an object, a table or a user's pattern."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from common.events.parcel import TIME, TIME_COLUMN
+from skidway.shipping.formats.layout import Layout
+from skidway.shipping.formats.lines import Lines
+from skidway.shipping.formats.times import Calendar, Times, read_times
+
+_OBJECT = msgspec.json.Decoder(dict[str, Any], float_hook=str)
+
+
+def written_times(fields: Mapping[str, pa.Array], keys: tuple[str, ...]) -> Lines:
+    joined = pc.binary_join_element_wise(*(fields[key] for key in keys), " ")
+    return Lines.of(pc.ascii_trim(joined, " []"))
+
+
+def read_whole(written: Lines, time_format: str, calendar: Calendar) -> Times:
+    """Only a zone's name may follow the time."""
+    times = read_times(written, written.starts, time_format, calendar)
+    rest = written.ends - times.ends
+    is_whole = (rest == 0) | ((rest <= len(" AEDT")) & ("%H" in time_format))
+    return Times(times.ok & is_whole, times.instants, times.ends)
+
+
+def with_time(
+    layout: Layout, fields: dict[str, pa.Array], calendar: Calendar
+) -> dict[str, pa.Array]:
+    if not layout.time_keys or not layout.time_format:
+        return fields
+    times = read_whole(written_times(fields, layout.time_keys), layout.time_format, calendar)
+    dated = fields | {TIME: times.column}
+    if layout.time_keys == (TIME_COLUMN,):  # The time takes its place.
+        dated[TIME_COLUMN] = pc.if_else(times.ok, None, fields[TIME_COLUMN])
+    return dated
+
+
+def objects(documents: pa.Array) -> list[dict[str, Any]]:
+    found = []
+    for text in documents.to_pylist():
+        try:
+            found.append(_OBJECT.decode(text or "{}"))
+        except (ValueError, RecursionError):
+            found.append({})
+    return found
+
+
+def members(events: list[dict[str, Any]], keys: tuple[str, ...]) -> dict[str, pa.Array]:
+    """As text, or null where an event has no text or number under the key."""
+    values = {key: (event.get(key) for event in events) for key in keys}
+    return {
+        key: pa.array([str(v) if isinstance(v, str | int) else None for v in found], pa.string())
+        for key, found in values.items()
+    }

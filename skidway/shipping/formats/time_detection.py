@@ -1,0 +1,143 @@
+"""Find where a file's times are and how they are written. Where two readings fit, do not guess."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from common.clock import SECOND
+from common.errors import excerpt
+from common.events.parcel import TIME_KEYS
+from skidway.shipping.formats.access import TIME_FORMAT as ACCESS_TIME
+from skidway.shipping.formats.fields import read_whole, written_times
+from skidway.shipping.formats.layout import Layout
+from skidway.shipping.formats.lines import Lines, mask
+from skidway.shipping.formats.options import FormatError
+from skidway.shipping.formats.text import word_starts
+from skidway.shipping.formats.times import DAY_S, ISO, Calendar, Times, read_times
+
+MAX_TIME_WORD = 5
+
+_CLOCK = " %H:%M:%S"
+_RIVALS = [
+    ("%d/%m/%Y", "%m/%d/%Y"),
+    ("%d-%m-%Y", "%m-%d-%Y"),
+    ("%d/%m/%y", "%m/%d/%y", "%y/%m/%d"),
+    ("%d-%m-%y", "%m-%d-%y", "%y-%m-%d"),
+]
+_DATES = [
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d/%b/%Y", "%d-%b-%Y"),
+    *("%d-%b-%y", "%d %b %Y", "%a, %d %b %Y", "%b %d, %Y", "%b %d %Y", "%a %b %d %Y"),
+    *(date for rivals in _RIVALS for date in rivals),
+]
+_FORMATS = [
+    *(date + _CLOCK for date in _DATES),
+    *(ACCESS_TIME, "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %Z %Y", "%b %d %H:%M:%S"),
+    *("%d/%m/%Y, %H:%M:%S", "%m/%d/%Y, %H:%M:%S", "%Y%m%d %H:%M:%S", "%Y%m%dT%H%M%S"),
+    *("%L%Y%m%d %H:%M:%S", "%L%m%d %H:%M:%S"),
+]
+_AMBIGUOUS = re.compile(r"%[dmy]([-/])%[dm]\1")
+_EPOCH = "%s"
+
+
+def in_text(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
+    """A time further into the line must be the rule, and not something that one message says."""
+    given, best, most = layout.time_format, None, 0
+    has_clock = mask(pc.match_substring_regex(lines.whole(), r"\d:\d\d"))
+    for word in range(MAX_TIME_WORD + 1 if given or has_clock.any() else 1):
+        starts = word_starts(lines, word)
+        formats = [given] if given else _FORMATS if word else [*_FORMATS, _EPOCH]
+        found = {each: read_times(lines, starts, each, calendar) for each in formats}
+        count = max(int(times.ok.sum()) for times in found.values())
+        is_rule = 10 * count >= len(lines) or any(times.ok[0] for times in found.values())
+        if count > most and (given or is_rule or (not word and not found[_EPOCH].ok.any())):
+            best, most = (word, found), count
+        if most and 2 * most > has_clock.sum():
+            break
+    if best is None:
+        _check_unused(given, lines)
+        return layout
+    time_format = _choose(best[1], lines, is_needed=not layout.container)
+    return replace(layout, time_word=best[0], time_format=time_format)
+
+
+def in_fields(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar) -> Layout:
+    given, tried = layout.time_format, None
+    for keys in _candidates(fields, by_name_only=layout.syntax in ("json", "logfmt")):
+        written = written_times(fields, keys).not_blank()
+        is_named = any(_plain(key) in TIME_KEYS for key in keys)
+        formats = [given] if given else [*_FORMATS, *_DATES, *[_EPOCH] * is_named]
+        found = {each: read_whole(written, each, calendar) for each in formats}
+        if any(2 * times.ok.sum() > len(written) for times in found.values()):
+            time_format = _choose(found, written, is_needed=not layout.container)
+            return replace(layout, time_keys=keys, time_format=time_format)
+        tried = tried or written
+    if tried:
+        _check_unused(given, tried)
+    if names := [name for name in fields if _plain(name) in TIME_KEYS]:  # Rows may yet come.
+        return replace(layout, time_keys=(names[0],), time_format=given or ISO)
+    return layout
+
+
+def server_can_date(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar) -> bool:
+    """It reads epochs and RFC 3339 under the usual keys, and takes no zone for UTC."""
+    if len(layout.time_keys) != 1 or layout.time_format not in (ISO, _EPOCH):
+        return not layout.time_keys
+    if calendar.zone == "UTC":
+        return True
+    written = written_times(fields, layout.time_keys)
+    here, there = (
+        read_whole(written, layout.time_format, Calendar(zone, 0)) for zone in ("UTC", "+01")
+    )
+    return bool(np.all((here.instants == there.instants)[here.ok]))
+
+
+def end_of_year(year: int, first_instant: int | None) -> int:
+    """So that the first line lies in `year`, and lines of earlier months in the year after it."""
+    start, end = (int(datetime(each, 1, 1, tzinfo=UTC).timestamp()) for each in (year, year + 1))
+    if first_instant is None:
+        return end
+    return end + max(first_instant // SECOND - start - 3 * DAY_S, 0)
+
+
+def _candidates(fields: Mapping[str, pa.Array], *, by_name_only: bool) -> list[tuple[str, ...]]:
+    names = {_plain(name): name for name in reversed(list(fields))}
+    found: list[tuple[str, ...]] = [(names[key],) for key in TIME_KEYS if key in names]
+    if "date" in names and "time" in names:
+        found.insert(found[0] != (names["time"],), (names["date"], names["time"]))
+    if not by_name_only:  # A column of dates, such as birthdays, need not say when a row happened.
+        has_clock = {
+            name: pc.any(pc.match_substring_regex(column, r"\d:\d\d")).as_py()
+            for name, column in fields.items()
+        }
+        found += [(name,) for name in fields if has_clock[name] and (name,) not in found]
+    return found
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace(" ", "_")
+
+
+def _choose(found: dict[str, Times], lines: Lines, *, is_needed: bool) -> str:
+    counts = {each: int(times.ok.sum()) for each, times in found.items()}
+    best, *others = [each for each, count in counts.items() if count == max(counts.values())]
+    rivals = [
+        each for each in others if _AMBIGUOUS.match(each) and ("%H" in each) == ("%H" in best)
+    ]
+    if is_needed and rivals and _AMBIGUOUS.match(best):
+        example = lines.whole()[int(found[best].ok.argmax())].as_py()
+        choices = " or ".join(f"--time-format '{each}'" for each in (best, *rivals))
+        raise FormatError(f"the date in {excerpt(example)} is ambiguous; give {choices}")
+    return best
+
+
+def _check_unused(given: str | None, lines: Lines) -> None:
+    if given:
+        example = excerpt(lines.whole()[0].as_py())
+        raise FormatError(
+            f"--time-format '{given}' fits none of the first lines, such as {example}"
+        )
