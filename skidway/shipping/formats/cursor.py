@@ -88,7 +88,7 @@ class Cursor:
             count += going
         self.advance(count)
 
-    def initials(self) -> NDArray[np.uint16]:
+    def initials(self) -> NDArray[np.integer]:
         """The next three bytes, as an index into a table from `by_initials`."""
         first, second, third = ((self.peek(step) & 31).astype(np.uint16) for step in range(3))
         return first << 10 | second << 5 | third

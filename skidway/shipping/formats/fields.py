@@ -52,8 +52,8 @@ def objects(documents: pa.Array) -> list[dict[str, Any]]:
 
 def members(events: list[dict[str, Any]], keys: tuple[str, ...]) -> dict[str, pa.Array]:
     """As text, or null where an event has no text or number under the key."""
-    values = {key: (event.get(key) for event in events) for key in keys}
-    return {
-        key: pa.array([str(v) if isinstance(v, str | int) else None for v in found], pa.string())
-        for key, found in values.items()
-    }
+    return {key: pa.array([_text(event.get(key)) for event in events], pa.string()) for key in keys}
+
+
+def _text(value: object) -> str | None:
+    return str(value) if isinstance(value, str | int) else None

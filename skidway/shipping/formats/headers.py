@@ -62,7 +62,8 @@ def _header(head: bytes, delimiter: str) -> Header | None:
     place = next(place for place, full in enumerate(is_full) if full)
     if place > MAX_TITLE_ROWS:
         return None
-    (row, names), body = sample[place], [cells for _, cells in sample[place + 1 :]]
+    row, names = sample[place]
+    body = [cells for _, cells in sample[place + 1 :] if cells != names]
     size, fit = row.end, sum(len(cells) == width for cells in body) / len(body) if body else 1
     if 2 * sum(bool(_VALUE.fullmatch(name or "")) for name in names) >= len(names) or any(
         re.search(r"\d:\d\d|\d\d[-/.]\d\d?[-/.]\d", name or "") for name in names

@@ -1,8 +1,9 @@
 """Find where a file's times are and how they are written. Where two readings fit, do not guess."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -47,16 +48,18 @@ _EPOCH = "%s"
 def in_text(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
     """A time further into the line must be the rule, and not something that one message says."""
     given, best, most = layout.time_format, None, 0
-    has_clock = mask(pc.match_substring_regex(lines.whole(), r"\d:\d\d"))
-    for word in range(MAX_TIME_WORD + 1 if given or has_clock.any() else 1):
+    clocks = int(mask(pc.match_substring_regex(lines.whole(), r"\d:\d\d")).sum())
+    enough = (clocks or len(lines)) // 2 + 1
+    for word in range(MAX_TIME_WORD + 1 if given or clocks else 1):
         starts = word_starts(lines, word)
         formats = [given] if given else _FORMATS if word else [*_FORMATS, _EPOCH]
-        found = {each: read_times(lines, starts, each, calendar) for each in formats}
+        found = _try(formats, partial(read_times, lines, starts), calendar, enough)
         count = max(int(times.ok.sum()) for times in found.values())
         is_rule = 10 * count >= len(lines) or any(times.ok[0] for times in found.values())
-        if count > most and (given or is_rule or (not word and not found[_EPOCH].ok.any())):
+        is_number = _EPOCH in found and found[_EPOCH].ok.any()
+        if count > most and (given or is_rule or not (word or is_number)):
             best, most = (word, found), count
-        if most and 2 * most > has_clock.sum():
+        if most >= enough:
             break
     if best is None:
         _check_unused(given, lines)
@@ -71,8 +74,8 @@ def in_fields(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar
         written = written_times(fields, keys).not_blank()
         is_named = any(_plain(key) in TIME_KEYS for key in keys)
         formats = [given] if given else [*_FORMATS, *_DATES, *[_EPOCH] * is_named]
-        found = {each: read_whole(written, each, calendar) for each in formats}
-        if any(2 * times.ok.sum() > len(written) for times in found.values()):
+        found = _try(formats, partial(read_whole, written), calendar, len(written))
+        if any(2 * times.ok.sum() >= max(len(written), 1) for times in found.values()):
             time_format = _choose(found, written, is_needed=not layout.container)
             return replace(layout, time_keys=keys, time_format=time_format)
         tried = tried or written
@@ -108,7 +111,7 @@ def _candidates(fields: Mapping[str, pa.Array], *, by_name_only: bool) -> list[t
     names = {_plain(name): name for name in reversed(list(fields))}
     found: list[tuple[str, ...]] = [(names[key],) for key in TIME_KEYS if key in names]
     if "date" in names and "time" in names:
-        found.insert(found[0] != (names["time"],), (names["date"], names["time"]))
+        found.insert(found.index((names["time"],)), (names["date"], names["time"]))
     if not by_name_only:  # A column of dates, such as birthdays, need not say when a row happened.
         has_clock = {
             name: pc.any(pc.match_substring_regex(column, r"\d:\d\d")).as_py()
@@ -120,6 +123,17 @@ def _candidates(fields: Mapping[str, pa.Array], *, by_name_only: bool) -> list[t
 
 def _plain(name: str) -> str:
     return name.lower().replace(" ", "_")
+
+
+def _try(
+    formats: list[str], read: Callable[[str, Calendar], Times], calendar: Calendar, enough: int
+) -> dict[str, Times]:
+    found = {}
+    for each in formats:
+        found[each] = read(each, calendar)
+        if found[each].ok.sum() >= enough and not _AMBIGUOUS.match(each):
+            break
+    return found
 
 
 def _choose(found: dict[str, Times], lines: Lines, *, is_needed: bool) -> str:

@@ -187,7 +187,7 @@ class _Reading(Cursor):
         self.skip(b" ")
         found = self.ok & (self.peek(1) | LOWER_CASE == ord("m"))
         if found.any():
-            half, hours = self.peek() | LOWER_CASE, self._parts["%H"]
+            half, hours = self.peek() | np.uint8(LOWER_CASE), self._parts["%H"]
             found &= is_among(half, b"ap") & ~is_letter(self.peek(2)) & (hours <= 12)
             self._parts["%H"] = np.where(found, hours % 12 + 12 * (half == ord("p")), hours)
         self.at = np.where(found, self.at + 2, before)
