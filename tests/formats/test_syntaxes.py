@@ -12,7 +12,8 @@ AT = "2026-03-04T10:00:00Z"
 
 def test_access_logs():
     assert parsed(
-        '10.0.0.1 - ann [04/Mar/2026:11:00:00 +0100] "GET /a?b=1 HTTP/1.1" 200 512 "-" "curl \\"8\\" \\\\"\n'
+        '10.0.0.1 - ann [04/Mar/2026:11:00:00 +0100] "GET /a?b=1 HTTP/1.1" 200 512 '
+        '"-" "curl \\"8\\" \\\\"\n'
         'shop:443 ::1 - - [04/Mar/2026:10:00:00 +0000] "\\x16\\x03" 400 - "http://r/" "" 0.25 "x"\n'
         '10.0.0.2 id - [04/Mar/2026:10:00:00 +0000] "POST / HTTP/2.0" 304 0\n'
         '10.0.0.3 - - [04/Mar/2026:10:00:00 +0000] "GET /cut\n'
@@ -201,7 +202,7 @@ def test_a_pattern():
         ("a", {"timezone": "Mars/../Base"}, "--timezone"),
         ("a", {"time_format": "%d %m %Q"}, "'%Q'"),
         ("a", {"time_format": "%H:%M"}, "needs a day"),
-        ("a", {"time_format": "%d/%m"}, "fits none"),
+        ("day 7 10:00:00", {"time_format": "%d/%m"}, "fits none"),
         ("a", {"year": 26}, "--year"),
     ],
 )

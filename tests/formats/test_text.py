@@ -26,6 +26,7 @@ TIMES = [
     ("1:M 14 Mar 2026 10:00:00.1 * a", "10:00:00.1"),
     ("E0314 10:00:00.000001  1 a.go:1] a", "10:00:00.000001"),
     ("Start-Date: 2026-03-14  10:00:00", "10:00:00"),
+    ("\x1b[2m2026-03-14 10:00:00\x1b[0m a", "10:00:00"),
     ("1773482400.5 a", "10:00:00.5"),
     ('{"ts":1773482400500}', "10:00:00.5"),
     ('{"time":0.2,"asctime":"2026-03-14 10:00:00,250"}', "10:00:00.25"),
@@ -37,6 +38,8 @@ TIMES = [
 @pytest.mark.parametrize(("line", "clock"), TIMES)
 def test_times(line, clock):
     assert column("timestamp", line) == [f"2026-03-14T{clock}Z"]
+    # A format that is meant for some other file.
+    assert column("timestamp", line, time_format="%d|%m|%Y") == [f"2026-03-14T{clock}Z"]
 
 
 @pytest.mark.parametrize("line", ["2026-02-30 10:00:00 a", "2026-03-04 25:00:00 a", "12345 a"])
@@ -96,6 +99,7 @@ def test_levels():
         "2026-03-04 10:00:00 production.ERROR: a": "error",
         "2026-03-04 10:00:00 Error: no file": "error",
         "2026-03-04 10:00:00 x level=debug": "debug",
+        "2026-03-04 10:00:00 \x1b[33mWARN\x1b[0m a": "warn",
         "INFO:root:hello": "info",
         "2026-03-04 10:00:00 no error was found": None,
         "2026-03-04 10:00:00 an error": None,

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from common.catalog.schema import Column, Schema, StreamConfig, Type
+from common.clock import EARLIEST
 from common.events import levels
 from common.events.columns import flat_name, numbered
 from common.events.convert import convert
@@ -65,6 +66,7 @@ class Completion:
         """An event with no time takes that of the one before it, or else of the one after."""
         instants, is_dated = np.full(self._count, modified), np.zeros(self._count, bool)
         if given:
+            given = _where(given, given.values.to_numpy() > EARLIEST)
             instants[given.rows], is_dated[given.rows] = given.values.to_numpy(), True
         column, used = self._time_column, {}
         for leaf in self._named((column.lower(), *TIME_KEYS) if column else TIME_KEYS):

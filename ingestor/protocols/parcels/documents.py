@@ -33,7 +33,11 @@ def read(texts: Leaf, columns: list[Leaf], count: int, read_json: JsonReader) ->
     """The objects' leaves, and the parcel's other columns beside them."""
     found = _read_if_faultless(texts.values, read_json)
     if found is None:
-        found = read_json(b"\n".join(map(_as_event, texts.values.cast(pa.binary()).to_pylist())))
+        lines = texts.values.cast(pa.binary()).to_pylist()
+        try:
+            found = read_json(b"\n".join(map(_as_event, lines)))
+        except Unfamiliar:  # Our parsers differ in how deep an object may be.
+            found = read_json(b"\n".join(map(_as_message, lines)))
     rows = texts.row_numbers()
     leaves = [replace(leaf, rows=rows[leaf.row_numbers()]) for leaf in found.leaves]
     taken = Taken(count, leaves)
@@ -70,5 +74,9 @@ def _as_event(text: bytes) -> bytes:
     if text.startswith(b"{") and (b"NaN" in text or b"Infinity" in text or b"\\u003" in text):
         with suppress(ServiceError):  # The write path takes these, which the quick check does not.
             if [record.fault for record in Splitter(text).records] == [None]:
-                return text if text.endswith(b"}") else encode({MESSAGE: text.decode()})
+                return text if text.endswith(b"}") else _as_message(text)
+    return _as_message(text)
+
+
+def _as_message(text: bytes) -> bytes:
     return encode({MESSAGE: text.decode()})

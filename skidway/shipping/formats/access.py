@@ -23,7 +23,7 @@ def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
     address = np.where(has_vhost, first + 1, lines.starts)
     ident, user = np.where(has_vhost, second, first) + 1, np.where(has_vhost, third, second) + 1
     bracket = np.where(has_vhost, fourth, third) + 1
-    times = read_times(lines, bracket + 1, layout.time_format or TIME_FORMAT, calendar)
+    times = read_times(lines, bracket + 1, TIME_FORMAT, calendar)
 
     cursor = Cursor(lines, times.ends)
     cursor.ok = times.ok & (lines.at(bracket) == ord("[")) & cursor.sees(b'] "')

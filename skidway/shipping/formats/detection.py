@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from common.events import levels
 from common.events.parcel import DOCUMENT, FRACTION, INTEGER, MESSAGE, TIME, TIME_KEYS
-from skidway.shipping.formats import containers, fields, pattern, time_detection
+from skidway.shipping.formats import containers, fields, pattern, text, time_detection
 from skidway.shipping.formats.encoding import calendar_of, tabulate
 from skidway.shipping.formats.events import PARSERS
 from skidway.shipping.formats.headers import Header, find_header
@@ -20,6 +21,8 @@ from skidway.shipping.formats.lines import BOM, Lines, mask
 from skidway.shipping.formats.options import FormatError, ParseOptions
 from skidway.shipping.formats.times import Calendar, tokens
 from skidway.shipping.formats.zones import zone_named
+
+MAX_TIME_CANDIDATES = 100
 
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.\w{1,4})*$", re.IGNORECASE)
 _JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
@@ -86,7 +89,7 @@ def _detect(
     if not len(lines) or syntax in ("access", "syslog"):
         return layout
     if syntax == "text":
-        return time_detection.in_text(layout, lines, calendar)
+        return time_detection.in_text(layout, text.uncoloured(lines), calendar)
     if options.pattern:
         sample = pattern.groups(options.pattern, lines.whole())[1]
         return time_detection.in_fields(_with_numbers(layout, sample), sample, calendar)
@@ -109,8 +112,8 @@ def _check_is_text(head: bytes, options: ParseOptions) -> None:
         raise FormatError("it is UTF-16; convert it first, as with iconv -f UTF-16 -t UTF-8")
     if options.format or options.pattern:
         return
-    text = head.strip(b"\0")  # A file that was emptied under its writer starts with a hole.
-    if len(text) - len(text.translate(None, _CONTROLS)) > max(len(text) // 16, 8):
+    rest = head.strip(b"\0")  # A file that was emptied under its writer starts with a hole.
+    if len(rest) - len(rest.translate(None, _CONTROLS)) > max(len(rest) // 16, 8):
         raise FormatError("it is not text; to send it all the same, give --format text")
     if b"\n" not in head and head.count(b"\r") > 1:
         raise FormatError("its lines end in CR alone; convert it first, as with tr '\\r' '\\n'")
@@ -162,6 +165,8 @@ def _objects(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
         texts = PARSERS["logfmt"](layout, lines, calendar).columns[DOCUMENT]
     events = fields.objects(texts)
     keys = dict.fromkeys(key for event in events for key in event if key.lower() in TIME_KEYS)
+    if layout.time_format:  # It may fit any key.
+        keys |= dict.fromkeys(islice(next(filter(None, events), {}), MAX_TIME_CANDIDATES))
     sample = fields.members(events, tuple(keys))
     dated = time_detection.in_fields(layout, sample, calendar)
     if layout.container or time_detection.server_can_date(dated, sample, calendar):

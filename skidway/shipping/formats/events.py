@@ -38,9 +38,10 @@ class Events:
         is_closed = none if MESSAGE in self._parsed.columns else is_parsed
         is_closed = is_closed | (self._are_objects(lines) & ~is_parsed)
         is_known, joins = is_parsed | is_closed, none
-        self._times = Times(none, lines.starts, lines.starts)
+        self._plain, self._times = lines, Times(none, lines.starts, lines.starts)
         if not is_known.all():
-            self._times = text.date(layout, lines, calendar)
+            self._plain = text.uncoloured(lines)
+            self._times = text.date(layout, self._plain, calendar)
             joins = continuations(lines, is_known | self._times.ok, is_closed)
         self._firsts = np.flatnonzero(~joins)
         self._lasts = np.append(self._firsts[1:], len(lines)) - 1
@@ -86,7 +87,7 @@ class Events:
         messages = events.whole()
         if len(self._firsts) < len(self._lines) and b"\r" in events.raw:
             messages = _unix(messages)
-        return {MESSAGE: messages} | text.columns(self._layout, self._lines.take(rows), times)
+        return {MESSAGE: messages} | text.columns(self._layout, self._plain.take(rows), times)
 
     def _dated(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """Objects are parsed here only if the server could not read their times."""

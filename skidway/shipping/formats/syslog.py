@@ -45,7 +45,7 @@ def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
     is_new = has_priority & cursor.sees(b"1 ")
     cursor.advance(2 * is_new)
     is_undated = is_new & cursor.sees(b"- ")
-    times = _times(lines, cursor.at, layout.time_format, calendar)
+    times = _times(lines, cursor.at, calendar)
     header = np.where(is_undated, cursor.at + 1, times.ends) + 1
     ok = cursor.ok & (times.ok | is_undated) & (lines.at(header - 1) == SPACE)
 
@@ -69,8 +69,8 @@ def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
     return Parsed(ok, columns)
 
 
-def _times(lines: Lines, starts: Positions, own_format: str | None, calendar: Calendar) -> Times:
-    one = read_times(lines, starts, own_format or BSD_TIME, calendar)
+def _times(lines: Lines, starts: Positions, calendar: Calendar) -> Times:
+    one = read_times(lines, starts, BSD_TIME, calendar)
     if one.ok.all():
         return one
     other = read_times(lines, starts, ISO, calendar)

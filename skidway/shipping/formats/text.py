@@ -14,6 +14,13 @@ from skidway.shipping.formats.times import ISO, Calendar, Times, read_times
 _GLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
 
 
+def uncoloured(lines: Lines) -> Lines:
+    """Without a terminal's colours, for finding times and levels. The message keeps them."""
+    if b"\x1b" not in lines.raw:
+        return lines
+    return Lines.of(pc.replace_substring_regex(lines.whole(), r"\x1b\[[\d;]*m", ""))
+
+
 def word_starts(lines: Lines, number: int) -> Positions:
     """Where each line's word of that number, counted from 0, begins. Or else the line's end."""
     if not number:

@@ -1,4 +1,7 @@
-"""Find where a file's times are and how they are written. Where two readings fit, do not guess."""
+"""Find where a file's times are and how they are written. Where two readings fit, do not guess.
+
+A format that was given comes first. It may be meant for one file of many, so it binds no other.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -61,28 +64,38 @@ def in_text(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
             best, most = (word, found), count
         if most >= enough:
             break
+    if best is None and given:
+        detected = in_text(replace(layout, time_format=None), lines, calendar)
+        if clocks and not detected.time_format:
+            raise _unfit(given, lines)
+        return detected
     if best is None:
-        _check_unused(given, lines)
         return layout
     time_format = _choose(best[1], lines, is_needed=not layout.container)
     return replace(layout, time_word=best[0], time_format=time_format)
 
 
 def in_fields(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar) -> Layout:
-    given, tried = layout.time_format, None
-    for keys in _candidates(fields, by_name_only=layout.syntax in ("json", "logfmt")):
+    given, named = layout.time_format, _named(fields)
+    # A column of dates with no clock, such as birthdays, need not say when a row happened.
+    clocked = [
+        (name,)
+        for name, column in fields.items()
+        if pc.any(pc.match_substring_regex(column, r"\d:\d\d")).as_py()
+    ]
+    attempts = [(keys, [given]) for keys in [*named, *zip(fields, strict=True)]] if given else []
+    attempts += [(keys, [*_FORMATS, *_DATES, _EPOCH]) for keys in named]
+    attempts += [(keys, _FORMATS) for keys in clocked if keys not in named]
+    for keys, formats in attempts:
         written = written_times(fields, keys).not_blank()
-        is_named = any(_plain(key) in TIME_KEYS for key in keys)
-        formats = [given] if given else [*_FORMATS, *_DATES, *[_EPOCH] * is_named]
         found = _try(formats, partial(read_whole, written), calendar, len(written))
         if any(2 * times.ok.sum() >= max(len(written), 1) for times in found.values()):
             time_format = _choose(found, written, is_needed=not layout.container)
             return replace(layout, time_keys=keys, time_format=time_format)
-        tried = tried or written
-    if tried:
-        _check_unused(given, tried)
-    if names := [name for name in fields if _plain(name) in TIME_KEYS]:  # Rows may yet come.
-        return replace(layout, time_keys=(names[0],), time_format=given or ISO)
+    if given and clocked:
+        raise _unfit(given, written_times(fields, clocked[0]).not_blank())
+    if named:  # Rows may yet come.
+        return replace(layout, time_keys=named[0], time_format=given or ISO)
     return layout
 
 
@@ -107,22 +120,12 @@ def end_of_year(year: int, first_instant: int | None) -> int:
     return end + max(first_instant // SECOND - start - 3 * DAY_S, 0)
 
 
-def _candidates(fields: Mapping[str, pa.Array], *, by_name_only: bool) -> list[tuple[str, ...]]:
-    names = {_plain(name): name for name in reversed(list(fields))}
+def _named(fields: Mapping[str, pa.Array]) -> list[tuple[str, ...]]:
+    names = {name.lower().replace(" ", "_"): name for name in reversed(list(fields))}
     found: list[tuple[str, ...]] = [(names[key],) for key in TIME_KEYS if key in names]
     if "date" in names and "time" in names:
         found.insert(found.index((names["time"],)), (names["date"], names["time"]))
-    if not by_name_only:  # A column of dates, such as birthdays, need not say when a row happened.
-        has_clock = {
-            name: pc.any(pc.match_substring_regex(column, r"\d:\d\d")).as_py()
-            for name, column in fields.items()
-        }
-        found += [(name,) for name in fields if has_clock[name] and (name,) not in found]
     return found
-
-
-def _plain(name: str) -> str:
-    return name.lower().replace(" ", "_")
 
 
 def _try(
@@ -149,9 +152,6 @@ def _choose(found: dict[str, Times], lines: Lines, *, is_needed: bool) -> str:
     return best
 
 
-def _check_unused(given: str | None, lines: Lines) -> None:
-    if given:
-        example = excerpt(lines.whole()[0].as_py())
-        raise FormatError(
-            f"--time-format '{given}' fits none of the first lines, such as {example}"
-        )
+def _unfit(given: str, lines: Lines) -> FormatError:
+    example = excerpt(lines.whole()[0].as_py())
+    return FormatError(f"--time-format '{given}' fits none of the first lines, such as {example}")
