@@ -13,6 +13,8 @@ JSON_SOURCE = "json"  # The protocol whose bodies the write path reads.
 # events and how many each has, or None if it cannot take them all.
 GroupReader = Callable[[list[bytes], int, int], tuple[Flattened, list[int]] | None]
 
+JsonReader = Callable[[bytes], Flattened]  # Raises Unfamiliar at a bad record.
+
 
 class Fingerprint(Struct, frozen=True, array_like=True):
     """Names a keyed batch, by hashes of its stream and key, and of its body."""
@@ -33,6 +35,8 @@ class Submission(Struct, frozen=True, gc=False):
     sent: bytes | None = None
     # For a body that is not JSON events. Either every event is accepted, or none and none refused.
     reader: GroupReader | None = None
+    # The same, for a body that has JSON events inside it.
+    unpack: Callable[[JsonReader], Flattened] | None = None
 
     @property
     def identity(self) -> bytes:

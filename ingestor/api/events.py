@@ -8,6 +8,7 @@ from aiohttp import web
 from common.auth import Action
 from common.catalog.names import StreamName, writable_stream_name
 from common.errors import Kind, ServiceError, excerpt
+from common.events import parcel
 from common.web import bodies
 from common.web.routes import Route, json_response
 from ingestor.api import firehose
@@ -17,6 +18,7 @@ from ingestor.submission import JSON_SOURCE, Rejected, Reply
 
 JSON = Source(JSON_SOURCE)
 TEXT = Source("text")
+PARCEL = Source("parcel", (parcel.TIME_COLUMN,))
 
 
 class EventsApi:
@@ -51,7 +53,10 @@ class EventsApi:
             if source is JSON:
                 reply = await upload.ingest()
             else:
-                stored = await upload.deliver(partial(text.decode, body))
+                if source is PARCEL:
+                    stored = await upload.deliver_parcel()
+                else:
+                    stored = await upload.deliver(partial(text.decode, body))
                 rejected = [Rejected(each.position or 0, each.reason) for each in stored.refused]
                 reply = Reply(stored.accepted, tuple(rejected))
         return json_response(reply, _status(reply))
@@ -65,6 +70,8 @@ def _stream(request: web.Request, headers: Mapping[str, str]) -> StreamName:
 
 
 def _source(headers: Mapping[str, str]) -> Source:
+    if headers.get("Content-Type") == parcel.CONTENT_TYPE:
+        return PARCEL
     named = headers.get("X-P-Log-Source")
     if named is None:
         return TEXT if headers.get("Content-Type", "").lower().startswith("text/plain") else JSON

@@ -6,6 +6,7 @@ for the body as it was sent, for the body once inflated, and for the rows made f
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from types import TracebackType
 from typing import Self, TypeVar
@@ -14,6 +15,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from common.auth import Action
+from common.catalog.head import Head
 from common.catalog.names import PREJECTED, StreamName
 from common.catalog.schema import Column, StreamConfig, Type
 from common.clock import Clock
@@ -26,6 +28,7 @@ from ingestor.api.labels import read_labels
 from ingestor.pipeline.budget import Budget
 from ingestor.protocols.batch import Batch
 from ingestor.protocols.dating import with_time
+from ingestor.protocols.parcels import reading as parcels
 from ingestor.refused import Refused
 from ingestor.service import Ingestor
 from ingestor.submission import GroupReader, Reply, Submission
@@ -183,6 +186,14 @@ class Upload:
         reply = await self._write(self._stream, replace(self._submission(body), reader=reader))
         return Stored(reply.accepted, [], True) if reply.accepted else None
 
+    async def deliver_parcel(self) -> Stored:
+        head = await self._open(self._stream)
+        unpack = partial(parcels.read, self.body, head.config, head.schema)
+        reply = await self._write(self._stream, replace(self._submission(self.body), unpack=unpack))
+        if reply.accepted and not reply.rejected:
+            return Stored(reply.accepted, [], True)
+        return await self.deliver(partial(parcels.as_batch, self.body, head.config, head.schema))
+
     async def store(self, stream: StreamName, batch: Batch, part: str = "") -> Stored:
         """A request that stores several batches in one stream gives each a `part` of its own."""
         submission, accepted, refused = self._submission(b"", part), 0, list(batch.refused)
@@ -209,13 +220,15 @@ class Upload:
         return job() if size < INLINE_BYTES else await self._intake.threads.run(job)
 
     async def _time_column(self, stream: StreamName) -> str | None:
+        return (await self._open(stream)).config.time_partition
+
+    async def _open(self, stream: StreamName) -> Head:
         times, config = self._source.times, None
         if self._may_create:
             time_partition = times[0] if times else None
             config = StreamConfig(False, time_partition, telemetry_type=self._source.telemetry_type)
         declared = tuple(Column(name, Type.TIME) for name in times)
-        head = await self._intake.ingestor.open(stream, config, declared)
-        return head.config.time_partition
+        return await self._intake.ingestor.open(stream, config, declared)
 
     async def _write(self, stream: StreamName, submission: Submission) -> Reply:
         try:  # Left to itself, the write path would found a stream that has no time column.

@@ -8,7 +8,7 @@ regular shape. The scanner reads any shape. The exact reader finds and names bad
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import mul
@@ -30,7 +30,8 @@ from common.settings import Settings
 from ingestor.decoding.columnar import ColumnarReader
 from ingestor.decoding.scanner import scan
 from ingestor.decoding.shape import Unfamiliar
-from ingestor.submission import GroupReader, Outcome, Submission
+from ingestor.protocols.parcels.documents import read_exactly
+from ingestor.submission import GroupReader, JsonReader, Outcome, Submission
 
 # When a group has a bad record, a body of this size is worth a fast try of its own. Smaller
 # ones cost less to read exactly, all together.
@@ -78,7 +79,10 @@ class Decoder:
         work = _Work(head, received, dict(enumerate(group)))
         for reader in dict.fromkeys(item.reader for item in group if item.reader):
             yield self._read_with(reader, work)
-        if places := [place for place, item in work.group.items() if not item.reader]:
+        for place, item in work.group.items():
+            if item.unpack:
+                yield self._unpack(item.unpack, work, place)
+        if places := [at for at, item in work.group.items() if not (item.reader or item.unpack)]:
             yield from self._read(work, places)
 
     def _read(self, work: "_Work", places: list[int]) -> Iterator[Decoded]:
@@ -99,11 +103,7 @@ class Decoder:
             yield from self._read(work, part)
 
     def _read_by_column(self, work: "_Work", places: list[int]) -> Decoded:
-        bodies = [work.group[place].body for place in places]
-        try:
-            events, counts = self._columnar.read(bodies)
-        except Unfamiliar:
-            events, counts = scan(bodies, self._settings.max_flatten_level)
+        events, counts = self._scan([work.group[place].body for place in places])
         if len(places) > 1 and (cells := events.count * len(events.leaves)) > MAX_GROUP_CELLS:
             raise _TooWide(cells)
         fitted = self._agree(work, events)
@@ -112,6 +112,34 @@ class Decoder:
         if events.keys:
             self._columnar.learn(events, Columns(fitted.schema, 0))
         return work.finish(dict(zip(places, map(Outcome, counts), strict=True)), fitted)
+
+    def _scan(self, bodies: list[bytes]) -> tuple[Flattened, list[int]]:
+        try:
+            return self._columnar.read(bodies)
+        except Unfamiliar:
+            return scan(bodies, self._settings.max_flatten_level)
+
+    def _unpack(
+        self, unpack: Callable[[JsonReader], Flattened], work: "_Work", place: int
+    ) -> Decoded:
+        """If this fails, the request comes back as JSON."""
+        inside = Flattened(0, [], {})
+
+        def read_json(text: bytes) -> Flattened:
+            nonlocal inside
+            try:
+                inside = self._scan([text])[0]
+            except Unfamiliar:
+                inside = read_exactly(text, self._settings.max_flatten_level)
+            return inside
+
+        with suppress(ServiceError):
+            events = unpack(read_json)
+            if not (fitted := self._agree(work, events)).refused:
+                if inside.keys:
+                    self._columnar.learn(inside, Columns(fitted.schema, 0))
+                return work.finish({place: Outcome(events.count)}, fitted)
+        return Decoded({place: Outcome(0)})
 
     def _read_with(self, reader: GroupReader, work: "_Work") -> Decoded:
         """Read the requests of another protocol. If that fails, they come back as JSON."""
