@@ -1,0 +1,1 @@
+"""Keep sending as files grow, rotate and appear."""

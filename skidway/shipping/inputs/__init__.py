@@ -1,0 +1,1 @@
+"""Find the files, and get at their text."""

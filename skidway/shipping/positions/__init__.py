@@ -1,0 +1,1 @@
+"""Remember how far each file has been sent, and know it again."""

@@ -1,0 +1,77 @@
+"""Whether a file that has not been seen before is a copy of one that has.
+
+Rotation makes copies: `copytruncate` and compression both do. But logs also begin alike, so equal
+bytes alone prove nothing. A copy was made after its original was first read, and is named as
+rotation names things, unless so much is equal that chance is ruled out. In doubt, it is a new file.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+
+from common.clock import MINUTE
+from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content
+from skidway.shipping.inputs.files import File, neighbours
+from skidway.shipping.positions.records import Position, Record, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Newcomer:
+    file: File
+    content: Content
+
+    def is_named_after(self, record: Record) -> bool:
+        folder, name = os.path.split(self.file.path())
+        its_folder, its_name = os.path.split(record.path)
+        if name == its_name or not (folder == its_folder or self._starts_like(record)):
+            return False
+        if re.sub(rb"\.(gz|zst|xz|bz2)$", b"", its_name) == name:
+            return True
+        was_emptied, is_compressed = not record.identity, self.content is not self.file
+        return _begins_with(name, _stem(its_name) if was_emptied or is_compressed else its_name)
+
+    def may_succeed(self, record: Record) -> bool:
+        """What takes the place of a deleted file is a new file, however like it."""
+        if self.file.path() == record.path or "/" in record.identity:
+            return False
+        return self.is_named_after(record) or self._starts_like(record)
+
+    def scan(self, record: Record) -> Position:
+        return Position.scan(self.content, record.start, record.reach.offset)
+
+    def missed_the_last_lines(self, record: Record, end: Position) -> bool:
+        """Lines that are written between a copy and the emptying reach us, but not the copy."""
+        return (
+            record.start < end.offset < record.reach.offset
+            and self.is_named_after(record)
+            and 0 <= record.seen[1] - self.file.modified() <= MINUTE
+            and (end.offset < EDGE_BYTES or self._starts_like(record))
+        )
+
+    def length_within(self, original: Content) -> int | None:
+        """Its length, if it is the original or the start of it."""
+        offset = 0
+        while piece := self.content.read(offset, PIECE_BYTES):
+            if piece != original.read(offset, len(piece)):
+                return None
+            offset += len(piece)
+        return offset
+
+    def _starts_like(self, record: Record) -> bool:
+        is_long = record.reach.offset - record.start >= EDGE_BYTES
+        return is_long and digest(self.content.read(0, EDGE_BYTES)) == record.reach.head
+
+
+def namesakes(path: bytes) -> list[str]:
+    """The files that rotation may have made of this one."""
+    folder, name = os.path.split(path)
+    start = folder.rstrip(b"/") + b"/" + _stem(name)
+    return [os.fsdecode(each) for each in neighbours(path) if _begins_with(each, start)]
+
+
+def _stem(name: bytes) -> bytes:
+    return name[:1] + name[1:].partition(b".")[0]
+
+
+def _begins_with(name: bytes, start: bytes) -> bool:
+    return name.startswith(start) and name[len(start) : len(start) + 1] in b".-_"

@@ -1,0 +1,1 @@
+"""Cut text into batches, and get each stored once."""
