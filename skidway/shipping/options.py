@@ -67,7 +67,7 @@ class Pace:
     readers
         How many files to read at once. Ignored when following.
     batch
-        The most lines in a request, up to 20,000. A batch also ends at 1 MiB.
+        The most lines in a request, up to 20,000. A batch also ends at 2 MiB.
     batch_buffer
         How many batches may be in memory, waiting or being sent.
     patience

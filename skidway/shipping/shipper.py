@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from common.clock import SECOND
 from skidway.shipping.crew import Crew
-from skidway.shipping.formats.layout import HEAD_BYTES, MAX_CHUNK_BYTES
+from skidway.shipping.formats.layout import HEAD_BYTES
 from skidway.shipping.inputs.archives import Archive, Member, TooLarge, is_archive
 from skidway.shipping.inputs.content import GZIP, Content, Pipe, Unreadable, is_binary, unwrapped
 from skidway.shipping.inputs.files import File, Signature
@@ -21,7 +21,7 @@ from skidway.shipping.positions.ledger import Ledger
 from skidway.shipping.positions.recognition import Recogniser
 from skidway.shipping.positions.records import Position, Record, new_record
 from skidway.shipping.report import Report
-from skidway.shipping.sending.batches import FLUSH_S, Batch, Cutter, Recipe, Replaced
+from skidway.shipping.sending.batches import BATCH_BYTES, FLUSH_S, Batch, Cutter, Recipe, Replaced
 from skidway.shipping.sending.outbox import Outbox
 
 Identify = Callable[[str, Content], Record]  # Given a member's place in its archive.
@@ -92,8 +92,11 @@ class Shipper:
         if self.expects_gzip and not GZIP.startswith(content.read(0, len(GZIP))):
             self.report.once(f"{name}: it is not gzip, and is read as it is")
 
+    def is_text(self, head: bytes, is_named: bool) -> bool:
+        return (is_named and self.recipe.parsing.format is not None) or not is_binary(head)
+
     def put(self, batch: Batch) -> None:
-        weight = 1 + len(batch.request.body) // (2 * MAX_CHUNK_BYTES)  # Encoded in this thread.
+        weight = 1 + len(batch.request.body) // (2 * BATCH_BYTES)  # Encoded in this thread.
         self.outbox.put(batch.record.id, partial(self.deliver, batch), weight)
 
     def amend(self, cutter: Cutter, **changes: object) -> None:
@@ -110,10 +113,10 @@ class Shipper:
         head = content.read(content.text_start(), HEAD_BYTES)
         if not head and content.fault:
             raise Unreadable(content.fault)
-        if not is_binary(head):
+        if self.is_text(head, is_named):
             return bool(head)
         if is_named:
-            raise Unreadable("it is not text")
+            raise Unreadable("it is not text; to send it all the same, give --format text")
         self.report.skip(name, "it is not text")
         return False
 

@@ -51,7 +51,7 @@ def rename(path):
 
 
 def copy_and_empty(path):
-    shutil.copy(path, f"{path}.1")
+    shutil.copy(path, path.with_name("app-20260304.log"))
     path.write_bytes(b"")
 
 
@@ -59,7 +59,7 @@ def rename_and_compress(path):
     compress(path.rename(f"{path}-20260304"))
 
 
-@pytest.mark.parametrize("asked", ["app.log", "app.log*"])
+@pytest.mark.parametrize("asked", ["app.log", "app*"])
 @pytest.mark.parametrize("rotate", [rename, copy_and_empty, rename_and_compress])
 def test_rotation_while_the_shipper_is_stopped(ship, rotate, asked):
     path = ship.write("app.log", lines("old"))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from common.clock import MINUTE, SECOND
 from skidway.shipping.formats.layout import HEAD_BYTES
 from skidway.shipping.inputs.archives import is_archive
-from skidway.shipping.inputs.content import is_binary, is_wrapped
+from skidway.shipping.inputs.content import is_wrapped
 from skidway.shipping.inputs.files import File
 from skidway.shipping.positions.ledger import Undecided
 from skidway.shipping.sending.batches import Cutter, Replaced
@@ -86,7 +86,7 @@ class Followed:
     def _begin(self, is_over: bool) -> Cutter | None:
         file, shipper = self.file, self._shipper
         head = file.read(file.text_start(), HEAD_BYTES)
-        if is_wrapped(head) or is_archive(file) or is_binary(head):
+        if is_wrapped(head) or is_archive(file) or not shipper.is_text(head, self.is_named):
             raise NotPlainText
         if not is_telling(head) and not (is_over and head):
             self._skip = 0

@@ -2,7 +2,7 @@
 
 Rotation makes copies: `copytruncate` and compression both do. But logs also begin alike, so equal
 bytes alone prove nothing. A copy was made after its original was first read, and is named as
-rotation names things, unless so much is equal that chance is ruled out. In doubt, it is a new file.
+rotation names things, unless it is a long file that was moved or packed. In doubt, it is new.
 """
 
 import os
@@ -13,6 +13,8 @@ from common.clock import MINUTE
 from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content
 from skidway.shipping.inputs.files import File, neighbours
 from skidway.shipping.positions.records import Position, Record, digest
+
+_NUMBER_OR_DATE = rb"(\.\d+|[._-]\d[\d._T-]{7,})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,16 +27,23 @@ class Newcomer:
         its_folder, its_name = os.path.split(record.path)
         if name == its_name or not (folder == its_folder or self._starts_like(record)):
             return False
-        if re.sub(rb"\.(gz|zst|xz|bz2)$", b"", its_name) == name:
-            return True
-        was_emptied, is_compressed = not record.identity, self.content is not self.file
-        return _begins_with(name, _stem(its_name) if was_emptied or is_compressed else its_name)
+        stem = _stem(its_name)
+        if self.content is not self.file:
+            return _begins_with(name, stem)
+        numbered = re.escape(stem) + _NUMBER_OR_DATE + re.escape(its_name.removeprefix(stem))
+        is_unpacked = re.sub(rb"\.(gz|zst|xz|bz2)$", b"", its_name) == name
+        return is_unpacked or _begins_with(name, its_name) or bool(re.fullmatch(numbered, name))
 
     def may_succeed(self, record: Record) -> bool:
         """What takes the place of a deleted file is a new file, however like it."""
-        if self.file.path() == record.path or "/" in record.identity:
+        path = self.file.path()
+        if path == record.path or "/" in record.identity:
             return False
-        return self.is_named_after(record) or self._starts_like(record)
+        has_moved = path.rpartition(b"/")[2] == record.path.rpartition(b"/")[2]
+        is_packed = self.content is not self.file
+        return self.is_named_after(record) or (
+            (has_moved or is_packed) and self._starts_like(record)
+        )
 
     def scan(self, record: Record) -> Position:
         return Position.scan(self.content, record.start, record.reach.offset)

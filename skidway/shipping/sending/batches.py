@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from common.clock import SECOND, Clock
 from skidway.shipping.formats.detection import detect
 from skidway.shipping.formats.encoding import Encoded, encode, whole_events
-from skidway.shipping.formats.layout import HEAD_BYTES, MAX_CHUNK_BYTES, Layout, Origin
+from skidway.shipping.formats.layout import HEAD_BYTES, Layout, Origin
 from skidway.shipping.formats.options import ParseOptions
 from skidway.shipping.inputs.content import Content
 from skidway.shipping.inputs.files import Signature
 from skidway.shipping.positions.records import Edges, Position, Record
 
 FLUSH_S = 0.25  # An event waits this long for its next line.
+BATCH_BYTES = 2 * 2**20  # Half of this costs a third more CPU, in requests and syncs.
 MAX_EVENT_BYTES = 10 * 2**20  # What a server takes by default.
 MIN_READ_BYTES = 65_536
 
@@ -83,7 +84,7 @@ class Cutter:
         self._content = content
         self._signature = signature
         self._recipe = recipe
-        self._read_bytes = MAX_CHUNK_BYTES
+        self._read_bytes = BATCH_BYTES
         self._layout: Layout | None = None
         self._sample_bytes = 0
         self._held_since: float | None = None
@@ -142,9 +143,7 @@ class Cutter:
         if not cut:
             return None
         self.is_behind = is_capped or not is_all
-        self._read_bytes = min(
-            max(cut * 2 if is_capped else size * 2, MIN_READ_BYTES), MAX_CHUNK_BYTES
-        )
+        self._read_bytes = min(max(cut * 2 if is_capped else size * 2, MIN_READ_BYTES), BATCH_BYTES)
         record = replace(self.record, seen=seen, is_finished=False)
         origin = Origin(self.name, self._recipe.host, record.position.offset, seen[1])
         return Batch(record, edges, data[:cut], layout, origin, splits_a_line)
