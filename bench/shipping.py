@@ -54,7 +54,7 @@ def large_file(events: list[bytes]) -> Iterator[str]:
 
 def following(events: list[bytes]) -> Iterator[str]:
     for count in (1, FOLLOWED_FILES):
-        with scratch() as folder, systems.standalone() as system:
+        with scratch() as folder, systems.standalone(time_column="timestamp") as system:
             paths = [folder / f"{number}.log" for number in range(count)]
             for number, path in enumerate(paths):
                 _write(path, events[number * 10 : number * 10 + 10])
@@ -74,8 +74,8 @@ def following(events: list[bytes]) -> Iterator[str]:
                 shipper.terminate()
             _finish(shipper)
         yield (
-            f"Following {count:,} files: {peak / 1e6:.0f} MB at the peak, {idle:.1%} of a core when "
-            f"idle; a JSON line is in a query's answer after {as_json}, a line of text {as_text}"
+            f"Following {count:,} files: {peak / 1e6:.0f} MB at the peak, {idle:.1%} of a core "
+            f"when idle; a JSON line is in an answer after {as_json}, a line of text {as_text}"
         )
 
 

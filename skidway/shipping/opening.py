@@ -68,11 +68,11 @@ def local_server(folder: Path, port: int | None, *, is_kept: bool) -> Iterator[L
     """It takes none of the caller's settings, which may be those of a real deployment."""
     address = f"127.0.0.1:{port or _free_port()}"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("P_")}
-    environment |= {"P_ADDR": address}
+    environment |= {"P_ADDR": address, "TMPDIR": str(folder.absolute())}
     log, prctl = folder / "server.log", ctypes.CDLL(None).prctl
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [sys.executable, "-m", "skidway", "local-store"],
+            [sys.executable, "-P", "-m", "skidway", "local-store"],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,

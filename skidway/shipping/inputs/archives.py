@@ -57,7 +57,9 @@ class Archive:
 
     def _tar(self, content: Content) -> Iterator[Member]:
         source = self._metered(AsFile(content).read)
-        with tarfile.open(fileobj=source, mode="r|", tarinfo=_StrictHeader) as archive:
+        with tarfile.open(
+            fileobj=source, mode="r|", bufsize=65_536, tarinfo=_StrictHeader
+        ) as archive:
             for entry in archive:
                 self._count()
                 if entry.isfile():

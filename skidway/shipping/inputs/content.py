@@ -148,8 +148,8 @@ def is_wrapped(head: bytes) -> bool:
 
 def is_binary(head: bytes) -> bool:
     """A log may have stray control bytes, or the run of zeros that a crash leaves."""
-    rest, runs = _CONTROLS.subn(b"", head[:8192])
-    return runs >= 4 and runs * 40 > len(rest)
+    rest, runs = _CONTROLS.subn(b"", sample := head[:8192])
+    return (runs >= 4 and runs * 40 > len(rest)) or len(rest) * 100 < len(sample)
 
 
 def _through(opener: Callable[[AsFile], Callable[[int], bytes]], content: Content) -> Content:

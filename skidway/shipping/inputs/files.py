@@ -1,7 +1,7 @@
 """An open file, and what tells it from every other whatever it is called."""
 
 # A path is saved as bytes, as it need not be UTF-8, and pathlib takes no bytes.
-# ruff: noqa: PTH
+# ruff: noqa: PTH115, PTH118, PTH120, PTH208
 
 import ctypes
 import os

@@ -1,10 +1,10 @@
 """Turn paths, globs and folders into the names of files. Names are absolute, with links kept."""
 
 # Thousands of names are listed again and again, and pathlib is several times slower.
-# ruff: noqa: PTH
+# ruff: noqa: PTH109, PTH111, PTH112, PTH113, PTH116, PTH118, PTH120
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Inputs:
     ) -> None:
         """`own` is the folder that the command itself writes to."""
         self._filters = filters
+        self._is_included, self._is_excluded = _matcher(filters.include), _matcher(filters.exclude)
+        self._is_shut = _matcher(filters.exclude_dir)
         self._is_recursive = is_recursive
         self._own = tuple({f"{own.absolute()}/", f"{own.resolve()}/"}) if own else ()
         self._flags = glob.GLOBSTAR | (glob.FOLLOW if filters.follow_symlinks else 0)
@@ -69,15 +71,15 @@ class Inputs:
                 except OSError as error:
                     listing.faults[name] = str(error.strerror)
         for pattern in self._globs:
-            listing.folders.add(_fixed_part(pattern))
+            listing.folders.add(root := _fixed_part(pattern))
             matches = sorted(glob.iglob(pattern, flags=self._flags))
             listing.missing += [] if matches else [pattern]
             for name in matches:
                 if self._is_recursive and os.path.isdir(name):
                     self._walk(name.rstrip("/"), listing)
-                elif self._passes(name, _fixed_part(pattern)) and os.path.isfile(name):
+                elif self._passes(name, root) and os.path.isfile(name):
                     listing.files.setdefault(name, False)
-                    listing.folders.add(os.path.dirname(name))
+                    listing.folders.add(name.rpartition("/")[0] or "/")
         return listing
 
     def covers(self, name: str) -> bool:
@@ -103,19 +105,18 @@ class Inputs:
                 continue
             visited.add(real)
             listing.folders.add(folder)
-            shut = self._filters.exclude_dir
-            folders[:] = sorted(f for f in folders if not _matches(f"{folder}/{f}", shut))
+            folders[:] = sorted(f for f in folders if not self._is_shut(f"{folder}/{f}"))
             for name in sorted(os.path.join(folder, name) for name in names):
                 if self._passes(name, root) and os.path.isfile(name):
                     listing.files.setdefault(name, False)
 
     def _passes(self, name: str, root: str) -> bool:
         filters = self._filters
-        if name.startswith(self._own) or _matches(name, filters.exclude):
+        if name.startswith(self._own) or (filters.exclude and self._is_excluded(name)):
             return False
-        if any(_matches(folder, filters.exclude_dir) for folder in _between(root, name)):
+        if filters.exclude_dir and any(map(self._is_shut, _between(root, name))):
             return False
-        return not filters.include or _matches(name, filters.include)
+        return not filters.include or self._is_included(name)
 
 
 def _absolute(path: str) -> str:
@@ -125,16 +126,10 @@ def _absolute(path: str) -> str:
     return str(Path(os.path.realpath(before + dots), after, name) if dots else Path(folder, name))
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
+def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """A pattern is held against the end of the path."""
-    return any(
-        glob.globmatch(
-            path,
-            each if each.startswith("/") else f"/**/{each}",
-            flags=glob.GLOBSTAR | glob.DOTGLOB,
-        )
-        for each in patterns
-    )
+    rooted = [each if each.startswith("/") else f"/**/{each.rstrip('/')}" for each in patterns]
+    return glob.compile(rooted, flags=glob.GLOBSTAR | glob.DOTGLOB).match
 
 
 def _between(root: str, name: str) -> Iterator[str]:
