@@ -37,8 +37,8 @@ def register(app: App, checkpoint: Checkpoint) -> None:
     ) -> int:
         """Send log files to a stream, each line exactly once.
 
-        Exits with 0 once every line is stored, 1 if it cannot go on, 2 for bad usage, 3 if a
-        file could not be read, and 4 if the server refused some events.
+        Exits with 0 once every line is stored, 1 if it cannot go on, 2 for bad usage,
+        3 if a file could not be read, and 4 if the server refused some events.
 
         Parameters
         ----------

@@ -1,10 +1,11 @@
 """The threads of a run, and the two steps by which it ends early.
 
 First reading stops, and what has been read gets a little time to be stored. Then everything halts.
-Halting at any point is as safe as a kill, so no thread is waited for.
+Halting at any point is as safe as a kill.
 """
 
 import signal
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,6 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 GRACE_S = 10
+LEAVE_WITHIN_S = 2
 
 
 class Halted(Exception):
@@ -24,13 +26,14 @@ class Crew:
         self.stopping, self.halted = Event(), Event()
         self.signal: int | None = None
         self.has_finished = False
+        self._awaited: list[Thread] = []
         self._news: SimpleQueue[int | BaseException | None] = SimpleQueue()  # Safe in a handler.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda number, _: self._news.put(number))
 
-    def start(self, job: Callable[[], object]) -> Future[None]:
-        """A job that fails ends the run."""
+    def start(self, job: Callable[[], object], *, is_awaited: bool = True) -> Future[None]:
+        """A job that fails ends the run. Await any that parses: Arrow aborts if left running."""
         done: Future[None] = Future()
 
         def run() -> None:
@@ -43,7 +46,9 @@ class Crew:
                 self._halt()
                 done.set_exception(Halted())
 
-        Thread(target=run, daemon=True).start()
+        thread = Thread(target=run, daemon=True)
+        thread.start()
+        self._awaited += [thread] if is_awaited else []
         return done
 
     def run(self, job: Callable[[], object], grace_s: float = GRACE_S) -> None:
@@ -60,6 +65,9 @@ class Crew:
                 self.stopping.set()
         finally:
             self._halt()
+            deadline = time.monotonic() + LEAVE_WITHIN_S
+            for thread in self._awaited:
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def await_signal(self, seconds: float) -> bool:
         with suppress(Empty):

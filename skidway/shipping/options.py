@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Patterns = Annotated[tuple[str, ...], Parameter(show_default=False, consume_multiple=False)]
 
 MAX_BATCH_LINES = 20_000  # A server names at most this many refused records in a reply.
 
@@ -26,9 +27,9 @@ class Filters:
         Go into linked folders too. Linked files are always read.
     """
 
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    exclude_dir: tuple[str, ...] = ()
+    include: Patterns = ()
+    exclude: Patterns = ()
+    exclude_dir: Patterns = ()
     follow_symlinks: Annotated[bool, Parameter(alias="-L")] = False
 
 

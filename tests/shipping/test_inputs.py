@@ -52,7 +52,7 @@ def test_folders_are_filtered_and_a_linked_file_is_read_once(ship):
     (ship.folder / "d/away").symlink_to("../../away")
     os.mkfifo(ship.folder / "d/fifo.log")
     filters = "--include", "*.log", "--exclude", "debug*", "--exclude-dir", "old"
-    assert "image.log: skipped, as it is not text" in ship.run("-R", ".", *filters)
+    assert "image.log: skipped, as it is not text" in ship.run("-R", *filters, ".")
     ship.holds("a.log\nd/b.log\n")
     ship.run("-R", "-L", ".", "--readers", 1, *filters)
     ship.holds("a.log\nd/b.log\n../away/f.log\n")
@@ -139,7 +139,7 @@ def test_refused_events_are_named_and_kept(ship, api):
     ],
 )
 def test_mistakes_end_the_run_with_nothing_sent(ship, arguments, env, status, phrase):
-    ship.write("a.log", lines("a"))
+    ship.write("a.log", lines("a", 200_000))
     assert phrase in ship.run("a.log", *arguments, env=env, status=status)
     assert ship.stored() == []
 

@@ -3,12 +3,14 @@
 import os
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from common.clock import SECOND
 from skidway.shipping.inputs.files import File, Signature, signature
 from skidway.shipping.positions.ledger import Undecided
+from skidway.shipping.sending.outbox import LOOK_UP_S
 from skidway.shipping.shipper import Shipper
 
 Key = tuple[int, int]
@@ -58,9 +60,10 @@ class Chores:
         self._queue.put(chore)
 
     def _work(self) -> None:
-        while True:
-            self._queue.get()()
-            self._open.pop()
+        while not self._shipper.crew.halted.is_set():
+            with suppress(Empty):
+                self._queue.get(timeout=LOOK_UP_S)()
+                self._open.pop()
 
     def _search(self) -> None:
         self._is_search_queued = False

@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from inotify_simple import INotify, flags
 
+from common.errors import CommandError
 from skidway.shipping.inputs.files import File
 
 T = TypeVar("T")
@@ -16,7 +17,10 @@ class Watcher(Generic[T]):
     """Raises OSError when the kernel's allowance of watches is used up."""
 
     def __init__(self) -> None:
-        self._kernel = INotify()
+        try:
+            self._kernel = INotify()
+        except OSError as error:
+            raise CommandError(f"cannot watch files: {error.strerror}; add --poll") from error
         self._files: dict[int, T] = {}
         self._folders: set[int] = set()
 

@@ -31,6 +31,9 @@ FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 4
 DEFAULT_WINDOW = HOUR  # For which a server remembers a key.
 SMALLEST_PIECE_BYTES = 64
 
+WRONG_PLACE = (301, 302, 307, 308, 404, 405)
+PASSING = (408, 429, 500, 502, 503, 504)
+
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
@@ -90,6 +93,8 @@ class Delivery:
                 is_too_large = error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
                 if is_too_large and len(batch.data) > SMALLEST_PIECE_BYTES:
                     return None
+                if error.status in WRONG_PLACE:
+                    raise CommandError(f"is --url right? It answered {error.status}") from error
                 if not _may_pass(error):
                     raise
                 if self.patience_s is not None and time.monotonic() - began >= self.patience_s:
@@ -115,4 +120,4 @@ def _reply(text: str, complaint: str) -> Reply:
 def _may_pass(error: ServerError) -> bool:
     if error.status is None:
         return not isinstance(error.__cause__, httpx.UnsupportedProtocol | httpx.LocalProtocolError)
-    return error.status in (408, 429, 500, 502, 503, 504)
+    return error.status in PASSING

@@ -22,7 +22,7 @@ class Outbox:
         self._jobs: dict[str, deque[tuple[Job, int]]] = {}
         self._ready: deque[str] = deque()
         for _ in range(senders):
-            crew.start(self._work)
+            crew.start(self._work, is_awaited=False)
 
     def put(self, file: str, job: Job, weight: int = 0) -> None:
         """A job with a weight takes up that much room. Call `await_room` before making one."""
