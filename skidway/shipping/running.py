@@ -85,6 +85,9 @@ class Shipment:
 
         self.crew.run(lambda: self._ship(ledger, show, readers=1, senders=1))
 
+    def _is_followed(self, name: str) -> bool:
+        return self.following.is_on and self.inputs.covers(name)
+
     def _ship(
         self, ledger: Ledger, deliver: Callable[[Batch], None], readers: int, senders: int
     ) -> None:
@@ -94,7 +97,7 @@ class Shipment:
         shipper = Shipper(
             Recipe(self.parsing, lines, socket.gethostname(), time.time_ns),
             ledger,
-            Recogniser(ledger, self.report, time.time_ns),
+            Recogniser(ledger, self.report, time.time_ns, self._is_followed),
             Outbox(self.pace.batch_buffer, senders, self.crew),
             deliver,
             self.report,

@@ -84,7 +84,7 @@ class Shipper:
                 if is_archive(content):
                     raise Unreadable("it is an archive; give its path instead")
                 if self._has_text(label, content, is_named=True):
-                    record = new_record(Position.scan(content, 0, 0), clock(), "", b"", b"")
+                    record = new_record(content, Position.scan(content, 0, 0), None)
                     cutter = Cutter(content, record, label, lambda: (0, clock()), self.recipe)
                     self._pour(cutter, content)
 

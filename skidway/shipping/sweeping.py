@@ -1,10 +1,11 @@
 """Send what the inputs hold now, a few files at a time."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from skidway.shipping.inputs.files import File
+from skidway.shipping.inputs.files import File, unpacked_name
 from skidway.shipping.inputs.listing import Inputs, Listing
 from skidway.shipping.positions.ledger import Undecided
 from skidway.shipping.shipper import Shipper
@@ -26,8 +27,13 @@ class Sweep:
         if not listing.pipes:
             shipper.report.expect(_size(listing))
         pipes = shipper.start_pipes(listing.pipes)
-        self._send_all((name, name, is_named) for name, is_named in listing.files.items())
         # A copy comes after its original, so that it is known how much of it is new.
+        tasks: list[Task] = []
+        for name, is_named in listing.files.items():
+            original = os.fsdecode(unpacked_name(os.fsencode(name)))
+            may_be_copy = original != name and original in listing.files
+            (self._postponed if may_be_copy else tasks).append((name, name, is_named))
+        self._send_all(tasks)
         self._send_all(self._postponed, is_patient=False)
         strays = shipper.recogniser.strays(self._inputs.covers)
         self._send_all(((path, name, False) for path, name in strays), is_patient=False)

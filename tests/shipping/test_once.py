@@ -87,6 +87,7 @@ def test_files_that_begin_alike_or_are_equal_are_each_sent(ship):
 
 def test_compressing_a_shipped_file_sends_only_what_was_left(ship):
     paths = [ship.write(f"{name}.log", lines(name)) for name in "abc"]
+    compress(ship.write("d.log", lines("d")), keep=True)
     ship.run("*")
     ship.append("b.log", lines("b", start=3))
     ship.append("c.log", lines("c", start=3))
@@ -98,7 +99,7 @@ def test_compressing_a_shipped_file_sends_only_what_was_left(ship):
     ship.run("*")
     paths[2].unlink()
     assert "Sent 0 events" in ship.run("*")
-    ship.holds(lines("a"), lines("b", 6), lines("c", 9))
+    ship.holds(lines("a"), lines("b", 6), lines("c", 9), lines("d"))
 
 
 def test_a_copy_that_lacks_the_last_lines_is_still_a_copy(ship):
@@ -173,12 +174,14 @@ def test_a_server_that_crashes_is_waited_for(small_server, stream, tmp_path, ste
 
 def test_files_that_come_and_go_during_an_outage_are_not_lost(small_server, stream, tmp_path):
     ship, path = Shipper(small_server, stream, tmp_path), tmp_path / "logs/app.log"
-    with ship.following("-F", "app.log", "--batch-buffer", 1) as process:
+    with ship.following("-F", "app.log", "*.gz", "--batch-buffer", 1) as process:
         small_server.kill()
         for name in "abc":
             ship.write("app.log", lines(name))
             eventually(lambda: "app.log" in open_files(process))
-            path.rename(path.with_name(name))
-        (ship.folder / "b").unlink()
+            path.rename(path.with_name(f"app.log.{name}"))
+        compress(ship.folder / "app.log.b")
         small_server.start()
         ship.comes_to_hold(lines("a"), lines("b"), lines("c"))
+    ship.run("app.log*")
+    ship.holds(lines("a"), lines("b"), lines("c"))

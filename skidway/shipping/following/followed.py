@@ -36,7 +36,6 @@ class Followed:
         self._shipper = shipper
         self._skip = file.status().st_size if from_end else 0
         self._cutter: Cutter | None = None
-        self._is_patient = True
         self._has_news = False
         self._visited = file.status()
 
@@ -64,7 +63,7 @@ class Followed:
             batch = cutter.cut(is_final=is_over)
         except Replaced:
             self._shipper.close(cutter, identity="")
-            self._cutter, self._skip, self._is_patient = None, 0, True
+            self._cutter, self._skip = None, 0
             self._shipper.outbox.put(cutter.record.id, on_replaced)
             return Next.SOON
         if batch:
@@ -93,10 +92,7 @@ class Followed:
             return None
         shipper.check_gzip(file.name, file)
         with shipper.ledger.turn(wait=False):
-            is_patient, self._is_patient = self._is_patient, False
-            record = shipper.recogniser.recognise(
-                file, file, is_patient=is_patient, skip=self._skip
-            )
+            record = shipper.recogniser.recognise(file, file, is_patient=False, skip=self._skip)
         return Cutter(file, record, file.name, file.signature, shipper.recipe)
 
     def _is_over(self) -> bool:

@@ -5,8 +5,10 @@
 
 import ctypes
 import os
+import re
 import stat
 import struct
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -27,6 +29,7 @@ class File(Content):
         self.name = name
         self._progress = progress
         self.descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
+        self.opened = time.time_ns()
         self.furthest = 0  # That has been read.
         status = self.status()
         if not stat.S_ISREG(status.st_mode):
@@ -84,6 +87,10 @@ class File(Content):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def unpacked_name(path: bytes) -> bytes:
+    return re.sub(rb"\.(gz|zst|xz|bz2)$", b"", path)
 
 
 def signature(status: os.stat_result) -> Signature:

@@ -1,8 +1,9 @@
 """Whether a file that has not been seen before is a copy of one that has.
 
 Rotation makes copies: `copytruncate` and compression both do. But logs also begin alike, so equal
-bytes alone prove nothing. A copy was made after its original was first read, and is named as
-rotation names things, unless it is a long file that was moved or packed. In doubt, it is new.
+bytes alone prove nothing. A copy is named as rotation names things, unless it is a long file that
+was moved or packed. Unless it is just `X.gz` of `X`, it was also made after the original was first
+opened. In doubt, a file is new.
 """
 
 import os
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 
 from common.clock import MINUTE
 from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content
-from skidway.shipping.inputs.files import File, neighbours
+from skidway.shipping.inputs.files import File, neighbours, unpacked_name
 from skidway.shipping.positions.records import Position, Record, digest
 
 _NUMBER_OR_DATE = rb"(\.\d+|[._-]\d[\d._T-]{7,})"
@@ -23,15 +24,19 @@ class Newcomer:
     content: Content
 
     def is_named_after(self, record: Record) -> bool:
+        """The original may have been renamed since the copy was made."""
+        return any(self._is_named_after(each, record) for each in (record.path, record.name))
+
+    def _is_named_after(self, original: bytes, record: Record) -> bool:
         folder, name = os.path.split(self.file.path())
-        its_folder, its_name = os.path.split(record.path)
+        its_folder, its_name = os.path.split(original)
         if name == its_name or not (folder == its_folder or self._starts_like(record)):
             return False
         stem = _stem(its_name)
         if self.content is not self.file:
             return _begins_with(name, stem)
         numbered = re.escape(stem) + _NUMBER_OR_DATE + re.escape(its_name.removeprefix(stem))
-        is_unpacked = re.sub(rb"\.(gz|zst|xz|bz2)$", b"", its_name) == name
+        is_unpacked = unpacked_name(its_name) == name
         return is_unpacked or _begins_with(name, its_name) or bool(re.fullmatch(numbered, name))
 
     def may_succeed(self, record: Record) -> bool:

@@ -23,9 +23,11 @@ PAGE_RECORDS = 500
 SETUP = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS records (
-    id TEXT PRIMARY KEY, identity TEXT, opening TEXT, first_seen INT, saved INT, document BLOB
+    id TEXT PRIMARY KEY, identity TEXT, path BLOB, opening TEXT, first_seen INT, saved INT,
+    document BLOB
 );
 CREATE INDEX IF NOT EXISTS by_identity ON records (identity);
+CREATE INDEX IF NOT EXISTS by_path ON records (path, opening);
 CREATE INDEX IF NOT EXISTS by_opening ON records (opening, first_seen);
 """
 
@@ -88,8 +90,9 @@ class Ledger:
     def find(self, identity: str) -> Record | None:
         return next(iter(self._select("identity = ?", identity)), None)
 
-    def opening_with(self, opening: str, seen_before: int) -> list[Record]:
-        return self._select("opening = ? AND first_seen <= ?", opening, seen_before)
+    def opening_with(self, opening: str, seen_before: int, or_at: bytes) -> list[Record]:
+        where = "(opening = ? AND first_seen <= ?) OR (path = ? AND opening = ?)"
+        return self._select(where, opening, seen_before, or_at, opening)
 
     def saved_before(self, instant: int) -> Iterator[Record]:
         last, where = "", f"id > ? AND saved < ? ORDER BY id LIMIT {PAGE_RECORDS}"
@@ -101,11 +104,12 @@ class Ledger:
         """Any save survives a kill. A durable one, and all before it, survive a power cut."""
         if not record.name:
             return
-        keys = record.id, record.identity, record.reach.opening, record.first_seen, self._clock()
+        keys = record.id, record.identity, record.path, record.opening, record.first_seen
         with self._access, self._blamed():
             self._database.execute(f"PRAGMA synchronous = {'FULL' if durably else 'NORMAL'}")
             self._database.execute(
-                "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)", (*keys, documents.encode(record))
+                "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*keys, self._clock(), documents.encode(record)),
             )
 
     def forget(self, before: int, is_chosen: Callable[[Record], bool]) -> int:

@@ -10,12 +10,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from common.clock import DAY, LATEST, Clock
-from skidway.shipping.inputs.content import PIECE_BYTES, Content, Unreadable, unwrapped
-from skidway.shipping.inputs.files import File, locate
+from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content, Unreadable, unwrapped
+from skidway.shipping.inputs.files import File, locate, unpacked_name
 from skidway.shipping.positions.kinship import Newcomer, namesakes
 from skidway.shipping.positions.ledger import Ledger, Undecided
 from skidway.shipping.positions.records import (
-    OPENING_BYTES,
     Edges,
     Position,
     Record,
@@ -28,7 +27,10 @@ REMEMBER_LOST = 30 * DAY  # A compressed copy may turn up late, or a disk come b
 
 
 class Recogniser:
-    def __init__(self, ledger: Ledger, report: Report, clock: Clock) -> None:
+    def __init__(
+        self, ledger: Ledger, report: Report, clock: Clock, is_followed: Callable[[str], bool]
+    ) -> None:
+        self._is_followed = is_followed
         self._ledger = ledger
         self._report = report
         self._clock = clock
@@ -44,22 +46,22 @@ class Recogniser:
                 return self._keep(known, name=name, path=path, lost_at=None)
             self._ledger.delete(known)
             self._ledger.release(known)
-        newcomer = Newcomer(file, content)
-        elders = self._ledger.opening_with(opening(content.read(0, OPENING_BYTES)), file.born)
+        newcomer, first_line = Newcomer(file, content), opening(content.read(0, EDGE_BYTES))
+        elders = self._ledger.opening_with(first_line, file.born, unpacked_name(path))
         for elder in sorted(elders, key=lambda each: -each.reach.offset):
             if newcomer.may_succeed(elder) and (own := self._inherit(newcomer, elder, is_patient)):
                 return own
         start = max(content.text_start(), _last_line_end(content, skip))
-        return self._found(Position.scan(content, start, start), file.identity, name, path)
+        return self._found(new_record(content, Position.scan(content, start, start), file))
 
     def recognise_member(self, archive: File, place: str, content: Content) -> Record:
         size, modified = archive.signature()
-        identity = f"{archive.identity}/{size}/{modified}/{place}"
+        member = f"/{size}/{modified}/{place}"
         name, path = os.fsencode(archive.name), archive.path()
         with self._ledger.turn():
-            if known := self._known(identity):
+            if known := self._known(archive.identity + member):
                 return self._keep(known, name=name, path=path, lost_at=None)
-            return self._found(Position.scan(content, 0, 0), identity, name, path)
+            return self._found(new_record(content, Position.scan(content, 0, 0), archive, member))
 
     def known_names(self) -> set[str]:
         return {os.fsdecode(record.name) for record in self._ledger.saved_before(LATEST)}
@@ -88,7 +90,9 @@ class Recogniser:
                 return file.name
             for path in namesakes(record.path) if record.reach.offset else []:
                 with suppress(OSError, Unreadable), File(path) as file:
-                    if file.born < record.first_seen or self._ledger.find(file.identity):
+                    is_packed = unpacked_name(file.path()) == record.path
+                    is_older = file.born < record.first_seen and not is_packed
+                    if is_older or self._ledger.find(file.identity):
                         continue
                     newcomer = Newcomer(file, unwrapped(file))
                     if newcomer.may_succeed(record) and newcomer.scan(record) == record.reach:
@@ -120,7 +124,8 @@ class Recogniser:
                 with original:
                     content = unwrapped(original)
                     if elder.reach.fits(Edges.read(content, elder.reach.offset)):
-                        return self._as_twin(newcomer, elder, content, is_patient or not held)
+                        is_patient |= not held or self._is_followed(original.name)
+                        return self._as_twin(newcomer, elder, content, is_patient)
             if not held:
                 raise Undecided(f"it may be a copy of {os.fsdecode(elder.name)}, which is in use")
             heir = self._as_heir(newcomer, held)
@@ -156,14 +161,13 @@ class Recogniser:
         file, sent = newcomer.file, min(length, elder.position.offset)
         start, seen = min(elder.start, sent), file.signature()
         position = Position.scan(newcomer.content, start, sent)
-        record = self._found(position, file.identity, os.fsencode(file.name), file.path())
+        record = self._found(new_record(newcomer.content, position, file))
         is_copy = sent == length
         if is_copy and newcomer.content.read(sent, 1):
             seen = 0, 0  # It has grown meanwhile.
         return self._keep(record, start=start, seen=seen, is_copy=is_copy, is_finished=is_copy)
 
-    def _found(self, position: Position, identity: str, name: bytes, path: bytes) -> Record:
-        record = new_record(position, self._clock(), identity, name, path)
+    def _found(self, record: Record) -> Record:
         self._ledger.hold(record)
         self._ledger.save(record)
         return record

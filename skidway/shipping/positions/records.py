@@ -1,5 +1,6 @@
 """What is remembered of a file."""
 
+import os
 import secrets
 from typing import NamedTuple, Self
 
@@ -7,12 +8,14 @@ import xxhash
 from isal.isal_zlib import crc32
 from msgspec import Struct
 
+from common.clock import MILLISECOND
 from common.store.documents import Document
 from skidway.shipping.formats.layout import Layout, Origin
 from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content
-from skidway.shipping.inputs.files import Signature
+from skidway.shipping.inputs.files import File, Signature
 
 OPENING_BYTES = 64
+CLOCK_LAG = 50 * MILLISECOND  # A file's times come from a clock that only ticks now and then.
 
 
 class Edges(NamedTuple):
@@ -36,13 +39,12 @@ class Position(Struct, frozen=True, array_like=True):
 
     offset: int
     checksum: int  # Of every byte from the record's start.
-    opening: str
     head: str
     tail: str
 
     @classmethod
     def at(cls, offset: int, checksum: int, edges: Edges) -> Self:
-        return cls(offset, checksum, opening(edges.head), digest(edges.head), digest(edges.tail))
+        return cls(offset, checksum, digest(edges.head), digest(edges.tail))
 
     @classmethod
     def scan(cls, content: Content, start: int, end: int) -> Self:
@@ -73,6 +75,7 @@ class Record(Document, frozen=True, kw_only=True):
     identity: str  # Empty once that file holds something else. A member's has a `/` in it.
     name: bytes  # As it was asked for. Empty for a pipe, whose record is never saved.
     path: bytes  # Where it really was.
+    opening: str  # A copy has the same, however short it is.
     first_seen: int
     start: int  # Nothing before this is sent.
     position: Position  # All before this is stored.
@@ -87,20 +90,20 @@ class Record(Document, frozen=True, kw_only=True):
         return self.pending.end if self.pending else self.position
 
 
-def new_record(position: Position, now: int, identity: str, name: bytes, path: bytes) -> Record:
+def new_record(content: Content, position: Position, file: File | None, member: str = "") -> Record:
     return Record(
         id=secrets.token_hex(12),
-        identity=identity,
-        name=name,
-        path=path,
-        first_seen=now,
+        identity=file.identity + member if file else "",
+        name=os.fsencode(file.name) if file else b"",
+        path=file.path() if file else b"",
+        opening=opening(content.read(0, EDGE_BYTES)),
+        first_seen=file.opened - CLOCK_LAG if file else 0,
         start=position.offset,
         position=position,
     )
 
 
 def opening(head: bytes) -> str:
-    """A copy of a file has the same, however short the copy is."""
     return digest(head[:OPENING_BYTES].partition(b"\n")[0])
 
 

@@ -16,7 +16,7 @@ from skidway.shipping.formats.layout import HEAD_BYTES, Layout, Origin
 from skidway.shipping.formats.options import ParseOptions
 from skidway.shipping.inputs.content import Content
 from skidway.shipping.inputs.files import Signature
-from skidway.shipping.positions.records import Edges, Position, Record
+from skidway.shipping.positions.records import Edges, Position, Record, opening
 
 FLUSH_S = 0.25  # An event waits this long for its next line.
 BATCH_BYTES = 2 * 2**20  # Half of this costs a third more CPU, in requests and syncs.
@@ -144,9 +144,11 @@ class Cutter:
             return None
         self.is_behind = is_capped or not is_all
         self._read_bytes = min(max(cut * 2 if is_capped else size * 2, MIN_READ_BYTES), BATCH_BYTES)
-        record = replace(self.record, seen=seen, is_finished=False)
+        data = data[:cut]
+        first_line = opening(edges.after(data).head)  # It may have changed while nothing was sent.
+        record = replace(self.record, opening=first_line, seen=seen, is_finished=False)
         origin = Origin(self.name, self._recipe.host, record.position.offset, seen[1])
-        return Batch(record, edges, data[:cut], layout, origin, splits_a_line)
+        return Batch(record, edges, data, layout, origin, splits_a_line)
 
     def _read(self, size: int) -> tuple[bytes, Edges]:
         """The edges come second, or the file could be replaced between the proof and the read."""
