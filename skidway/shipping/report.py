@@ -58,7 +58,7 @@ class Report:
     @contextmanager
     def reading(self, name: str, *also: type[Exception]) -> Iterator[None]:
         """What goes wrong with one file is named, and the others are still sent."""
-        expected = (Unreadable, FormatError, *also)
+        expected: tuple[type[Exception], ...] = (Unreadable, FormatError, *also)
         try:
             yield
         except expected as error:
