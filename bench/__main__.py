@@ -24,6 +24,7 @@ from bench import (
     results,
     shapes,
     sharing,
+    shipping,
     workloads,
 )
 
@@ -64,6 +65,9 @@ def main() -> None:
         "streams": lambda: chain(lifecycle.streams(3), lifecycle.streams(lifecycle.DAYS)),
         "alerts": lambda: alerts.standalone(lines[: len(lines) // 30]),
         "alerts-bucket": lambda: alerts.bucket_requests(lines[: len(lines) // 30]),
+        "ship": lambda: shipping.cpu(lines),
+        "ship-large": lambda: shipping.large_file(lines),
+        "ship-follow": lambda: shipping.following(lines),
         "history": queries.five_minutes,
         "saved": sharing.saved_objects,
         "views": lambda: sharing.views(lines[: len(lines) // 10]),

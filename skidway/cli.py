@@ -9,7 +9,18 @@ from cyclopts import App, Parameter
 
 from common.checkpoints import Checkpoint, carry_on
 from common.errors import CommandError, ServiceError, StartupError
-from skidway.commands import backup, cluster, demo, import_parseable, operator, query, serve, stream
+from skidway.commands import (
+    backup,
+    cluster,
+    demo,
+    import_parseable,
+    operator,
+    query,
+    serve,
+    ship,
+    stream,
+)
+from skidway.commands import open as open_files
 
 BROKEN_PIPE = 141  # As a shell reports it.
 
@@ -26,9 +37,9 @@ def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_
         version=_version,
         default_parameter=Parameter(negative=()),
     )
-    for resumable in (serve, backup, import_parseable):
+    for resumable in (serve, ship, backup, import_parseable):
         resumable.register(app, checkpoint)
-    for commands in (demo, query, stream, cluster, operator):
+    for commands in (open_files, demo, query, stream, cluster, operator):
         commands.register(app)
 
     @app.command

@@ -19,7 +19,9 @@ class ServerError(CommandError):
         self.status = status
 
 
-def connect(url: str, environment: Mapping[str, str] = os.environ) -> httpx.Client:
+def connect(
+    url: str, environment: Mapping[str, str] = os.environ, *, trust_env: bool = True
+) -> httpx.Client:
     """A client whose paths begin at /api/v1. The server decides how long a reply may take."""
     key = environment.get("P_API_KEY")
     login = (environment.get("P_USERNAME") or "admin", environment.get("P_PASSWORD") or "admin")
@@ -30,6 +32,7 @@ def connect(url: str, environment: Mapping[str, str] = os.environ) -> httpx.Clie
             auth=None if key else login,
             headers={"X-API-Key": key} if key else {},
             timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT_S),
+            trust_env=trust_env,
         )
     except httpx.InvalidURL as error:
         raise CommandError(f"--url: {error}") from error
