@@ -51,14 +51,15 @@ def open_address(address: str, role: str = "", *, writable: bool = False) -> Obj
     """
     scheme, is_url, path = address.partition("://")
     try:
-        if not is_url:
+        # Taken for a folder, an unset variable or s3:/bucket would be created without a word.
+        if address and not is_url and not address.startswith(tuple(f"{s}:" for s in SCHEMES)):
             if not writable and not Path(address).is_dir():
                 raise StartupError(f"{address} is not a folder")
             return StoreView(LocalStore(Path(address), writable=writable), "", writable=writable)
         bucket, _, folder = path.partition("/")
         if scheme not in SCHEMES or not bucket:
             raise StartupError(
-                f"{address} is not a folder, s3://bucket, az://container or gs://bucket"
+                f"{address!r} is not a folder, s3://bucket, az://container or gs://bucket"
             )
         group, bucket_setting = SCHEMES[scheme]
         own = f"P_{role}_"
@@ -70,6 +71,11 @@ def open_address(address: str, role: str = "", *, writable: bool = False) -> Obj
         return StoreView(store, prefix, writable=writable)
     except StoreError as error:
         raise StartupError(str(error)) from error
+
+
+def check_servable(address: str) -> None:
+    if "/" in address.partition("://")[2].rstrip("/"):
+        raise StartupError(f"{address}: a server uses a whole bucket, so give no prefix")
 
 
 def connect(scheme: str, prefix: str = "P_", **given: str) -> ObjectStore:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from common.auth import Action
 from common.catalog.names import PREJECTED, stream_name, writable_stream_name
+from common.clock import rfc3339
 from common.errors import Kind, ServiceError, excerpt
 from common.web.bodies import read_json
 from common.web.routes import CALLER, Route, json_response
@@ -86,11 +87,13 @@ class RemovalApi:
         return json_response(DeletedRows(rows, body.dry_run))
 
     async def delete_stream(self, request: web.Request) -> web.Response:
+        _only_options(request, "purge")
         text = request.match_info["stream"]
         name = PREJECTED if text == PREJECTED else writable_stream_name(text)
-        await self.trash.delete(name, purge=flag(request, "purge"))
+        expires = await self.trash.delete(name, purge=flag(request, "purge"))
         log.info("%r deleted stream %r", request[CALLER].name, name)
-        return web.Response(text=f"log stream {name} deleted")
+        headers = {"X-P-Restorable-Until": rfc3339(expires)} if expires else {}
+        return web.Response(text=f"log stream {name} deleted", headers=headers)
 
     async def list_all(self, request: web.Request) -> web.Response:
         may_see = partial(request[CALLER].may, Action.DELETE_STREAM)

@@ -20,7 +20,6 @@ from common.errors import Kind, ServiceError
 from common.tasks import attempt, repeat
 from querier.catalog.reader import Vanished
 from querier.catalog.rewriting import Rewriter
-from querier.catalog.sweeping import sweep
 from querier.cluster.peers import Peers
 from querier.retention import rules
 from querier.retention.caches import Caches
@@ -111,7 +110,7 @@ class Reaper:
         if self._rewriter.due(head):
             self._caches.forget(self._rewriter.purge(name))
         if (due := head.sweep_at) is not None and due <= self._clock():
-            sweep(self._catalog, name)
+            self._trash.sweep(name)
             heads.amend_even_if_deleted(
                 name, lambda head: replace(head, sweep_at=None) if head.sweep_at == due else head
             )

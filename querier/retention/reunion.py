@@ -10,7 +10,9 @@ from common.catalog.budget import StreamBudget
 from common.catalog.head import Head
 from common.catalog.schema import Column, Schema, StreamConfig, Type
 from common.errors import Kind, ServiceError, excerpt
+from common.events.columns import UNCLAIMED
 from querier.catalog.folding import Folder
+from querier.retention.ledgers import importer_among
 
 
 def reunited(folder: Folder, present: Head, deleted: Head, litter: set[str]) -> Head:
@@ -19,6 +21,8 @@ def reunited(folder: Folder, present: Head, deleted: Head, litter: set[str]) -> 
         raise _conflict(present, "its time column was {!r} and is now {!r}".format(*columns))
     if present.retention not in (None, deleted.retention):
         raise _conflict(present, "it now has another retention, and either might delete rows")
+    if all(importer_among(folder.catalog.store, head) for head in (deleted, present)):
+        raise _conflict(present, "both were imported into, so they may hold the same rows")
     both = sorted(present.days.keys() & deleted.days.keys())
     head = replace(
         present,
@@ -42,6 +46,8 @@ def _united(present: Head, deleted: Head) -> Schema:
     for column in present.schema:
         name = excerpt(column.name)
         old = columns.get(column.name, column)
+        if old.path == UNCLAIMED and column.path:
+            old = replace(old, path=column.path)
         is_moved = not column.sibling_of and names.get(column.path, column.name) != column.name
         has_other_key = column.path and (is_moved or old.path not in (None, column.path))
         if has_other_key or old.sibling_of != column.sibling_of:
@@ -50,7 +56,12 @@ def _united(present: Head, deleted: Head) -> Schema:
             kinds = f"was {old.type.value} and is now {column.type.value}"
             raise _conflict(present, f"the column {name} {kinds}")
         columns[column.name] = replace(old, type=kind, pinned=old.pinned or column.pinned)
-    return tuple(columns.values())
+    return tuple(  # Keys that claim an imported column claim its siblings too.
+        replace(c, path=columns[c.sibling_of].path or UNCLAIMED)
+        if c.sibling_of and c.path == UNCLAIMED
+        else c
+        for c in columns.values()
+    )
 
 
 def _common_type(one: Column, other: Column) -> Type | None:
@@ -64,5 +75,6 @@ def _conflict(present: Head, reason: str) -> ServiceError:
     return ServiceError(
         Kind.CONFLICT,
         f"stream {present.name!r} was created again, and the two cannot be joined: {reason}. "
-        'Send {"replace": true} to restore it anyway, which moves the present one to the trash',
+        'With {"replace": true}, or --replace, it is restored anyway, '
+        "and the present one moves to the trash",
     )

@@ -25,6 +25,7 @@ from querier.catalog.rewriting import Rewriter
 from querier.catalog.snapshot import MAX_ATTEMPTS
 from querier.catalog.sweeping import sweep
 from querier.cluster.peers import Peers
+from querier.retention import ledgers
 from querier.retention.caches import Caches
 from querier.retention.reunion import reunited
 
@@ -52,7 +53,8 @@ class Trash:
     def _catalog(self) -> Catalog:
         return self.rewriter.folder.catalog
 
-    async def delete(self, name: StreamName, *, purge: bool) -> None:
+    async def delete(self, name: StreamName, *, purge: bool) -> int | None:
+        """Return the time until which it can be restored."""
         doomed = await asyncio.to_thread(self._catalog.head, name)
         keep_for = 0 if purge else int(self.window_s * SECOND)
 
@@ -63,11 +65,13 @@ class Trash:
             doomed = head
             return self._tombstone(head, keep_for)
 
-        await asyncio.to_thread(self._catalog.heads.amend_even_if_deleted, name, deleted)
+        head = await asyncio.to_thread(self._catalog.heads.amend_even_if_deleted, name, deleted)
         self.rewriter.folder.checkpoint("delete.marked")
         await self._announce(doomed)
         if not keep_for:
             await self._remove_files(name, [doomed])
+        kept = (item for item in head.trash if item.head.incarnation == doomed.incarnation)
+        return next((item.expires for item in kept), None)
 
     async def contents(self, may_see: Callable[[str], bool]) -> list[DeletedStream]:
         heads, now = await asyncio.to_thread(self._catalog.all_heads), self.rewriter.clock()
@@ -135,6 +139,10 @@ class Trash:
 
         return self._catalog.heads.amend_even_if_deleted(name, dropped)
 
+    def sweep(self, name: StreamName) -> None:
+        sweep(self._catalog, name)
+        ledgers.drop_orphans(self._catalog.store, self._catalog.heads, name)
+
     def _tombstone(self, head: Head, keep_for: int) -> Head:
         now, trash = self.rewriter.clock(), list(head.trash)
         if keep_for:
@@ -183,4 +191,4 @@ class Trash:
         flushes = (self.peers.ingestor(writer).flush(name) for writer in writers)
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*flushes, return_exceptions=True), LAST_FLUSH_S)
-        await attempt(f"purge stream {name!r}", asyncio.to_thread(sweep, self._catalog, name))
+        await attempt(f"purge stream {name!r}", asyncio.to_thread(self.sweep, name))

@@ -14,9 +14,9 @@ from common.disk import read_range
 from common.store import deployment
 from common.store.base import ObjectStore
 from common.store.deployment import Deployment
-from common.store.documents import Document
 from querier.catalog.contents import open_parquet
 from querier.index.word_index import Reader, Unreadable
+from skidway.backup import state
 from skidway.backup.archive import LOST, WAS_LOST, Archive, Index, check_copy, place_of_version
 from skidway.backup.crew import Crew, downloaded
 from skidway.backup.report import Report
@@ -29,7 +29,6 @@ from skidway.backup.survey import (
     missing,
     parts_of,
     read,
-    state_keys,
     survey,
 )
 
@@ -60,13 +59,13 @@ class Check:
                 if key == deployment.KEY:
                     if decoded(Deployment, read(self.store, key)).restoring:
                         raise Flaw("says that a restore has not finished")
-                elif key.endswith(".json") and (stored := self.store.get(key)):
-                    decoded(Document, stored.data)
+                elif stored := self.store.get(key):
+                    state.checked(key, stored.data)
                     report.sizes.append(len(stored.data))
             except Flaw as flaw:
                 report.flaws[key] = str(flaw)
 
-        self.crew.each_object(check, [deployment.KEY, *state_keys(self.store)])
+        self.crew.each_object(check, [deployment.KEY, *state.all_keys(self.store)])
         return report
 
     def _stream(self, name: str) -> Report:

@@ -1,5 +1,7 @@
 """Copy one folder of a store into its backup."""
 
+from functools import cache
+
 from msgspec.structs import replace
 
 from common.catalog import layout
@@ -7,6 +9,8 @@ from common.catalog.head import EpochState, Head
 from common.catalog.names import PMETA
 from common.store import documents
 from common.store.base import ObjectStore
+from querier.retention import ledgers
+from skidway.backup import state
 from skidway.backup.archive import (
     LOST,
     Archive,
@@ -18,7 +22,8 @@ from skidway.backup.archive import (
 )
 from skidway.backup.crew import Crew, downloaded
 from skidway.backup.report import Report
-from skidway.backup.survey import Part, files_in, missing, parts_of, read, state_keys, survey
+from skidway.backup.survey import Flaw, Part, decoded, files_in, missing, parts_of, read, survey
+from skidway.importing.ledger import Entry
 
 
 class FolderCopy:
@@ -26,7 +31,9 @@ class FolderCopy:
         self, store: ObjectStore, archive: Archive, crew: Crew, folder: str, earlier: Inventory
     ) -> None:
         self._store = store
+        self._archive = archive
         self._backup = archive.store
+        self._earlier_versions = earlier.versions
         self._crew = crew
         self._folder = folder
         self.places = archive.places(folder)  # All that the backup has of the folder.
@@ -57,12 +64,32 @@ class FolderCopy:
         head = found.head.with_holders(_at_rest)
         return Inventory({head_key: self.keep_version(documents.encode(head))}, listings)
 
-    def state(self) -> Inventory:
-        def copy(key: str) -> str | None:
-            stored = self._store.get(key)
-            return self.keep_version(stored.data) if stored else None
+    def state(self, streams: dict[str, str]) -> Inventory:
+        """`streams` has the digest of each one's inventory in this snapshot."""
+        moment_of = cache(lambda name: self._moment(name, streams[name]))
 
-        keys = state_keys(self._store)
+        def copy(key: str) -> str | None:
+            if not (stored := self._store.get(key)):
+                return None
+            try:
+                entry = state.checked(key, stored.data)
+                if not isinstance(entry, Entry):
+                    return self.keep_version(stored.data)
+                # An import may have gone on since its stream was taken. Were its ledger ahead of
+                # the rows, the restored store would never fetch those that it lacks.
+                name, incarnation = ledgers.owner_of(key)
+                if name not in streams:
+                    return None
+                head, committed = moment_of(name)
+                if not (holder := head.holder_of(incarnation)):
+                    return None
+                entry = entry.as_of(holder, head.revision, committed)
+                return self.keep_version(documents.encode(entry))
+            except Flaw as flaw:
+                self.report.flaws[key] = str(flaw)
+                return self._earlier_versions.get(key)
+
+        keys = state.lasting_keys(self._store)
         digests = zip(keys, self._crew.each_object(copy, keys), strict=True)
         return Inventory({key: digest for key, digest in digests if digest})
 
@@ -70,6 +97,13 @@ class FolderCopy:
         digest = digest_of(data)
         self._put(place_of_version(self._folder, digest), data)
         return digest
+
+    def _moment(self, name: str, digest: str) -> tuple[Head, dict[str, int]]:
+        """The stream's head in the snapshot, and each epoch's last commit record there."""
+        inventory = self._archive.inventory(name, digest)
+        place = place_of_version(name, inventory.versions[layout.head_key(name)])
+        segments = sorted(filter(None, map(layout.segment_of, inventory.listings)))
+        return decoded(Head, read(self._backup, place)), dict(segments)
 
     def _put(self, place: str, data: bytes) -> None:
         if place not in self.places:

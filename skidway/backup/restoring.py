@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from common.catalog import layout
+from common.catalog.head import Head
 from common.catalog.names import is_stream_name
 from common.checkpoints import Checkpoint
 from common.errors import CommandError
@@ -30,7 +31,7 @@ from skidway.backup.archive import (
 )
 from skidway.backup.crew import Crew, downloaded
 from skidway.backup.report import Report
-from skidway.backup.survey import STATE, Flaw
+from skidway.backup.survey import STATE, Flaw, decoded
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +41,18 @@ class Restore:
     crew: Crew
     checkpoint: Checkpoint
     progress: Callable[[str, Report], None]
+    adapt_head: Callable[[Head], Head]
+    adapt_state: Callable[[], None]  # Called as soon as the state is there, before any stream.
 
     def run(self, index: Index, snapshot: Snapshot) -> Report:
         check_apart(self.store, self.archive.store)
-        claim, whole = self._claim(f"{snapshot.number} of {index.deployment}", snapshot), Report()
-        reports = self.crew.each_folder(self._restore_folder, snapshot.inventories.items())
-        for folder, report in zip(snapshot.inventories, reports, strict=True):
+        claim = self._claim(f"{snapshot.number} of {index.deployment}", snapshot)
+        streams = dict(snapshot.inventories)
+        whole = self._restore_folder((STATE, streams.pop(STATE)))
+        self.progress(STATE, whole)
+        self.adapt_state()
+        reports = self.crew.each_folder(self._restore_folder, streams.items())
+        for folder, report in zip(streams, reports, strict=True):
             whole += report
             self.progress(folder, report)
             self.checkpoint("restore.copied")
@@ -91,6 +98,9 @@ class Restore:
                     raise Flaw(WAS_LOST)
                 with downloaded(self.archive.store, place) as found:
                     path = check_copy(found, digest)
+                    if key == layout.head_key(folder):
+                        head = self.adapt_head(decoded(Head, path.read_bytes()))
+                        path.write_bytes(documents.encode(head))
                     self.store.put_file(key, path)
                     report.sizes.append(path.stat().st_size)
             except Flaw as flaw:
@@ -98,6 +108,12 @@ class Restore:
 
         self.crew.each_object(restore, [c for c in inventory.copies() if c[0] not in present])
         return report
+
+
+def resumed(head: Head, pause: int, *, clear_retention: bool) -> Head:
+    """The trash keeps the time that it had left, or an old snapshot's would be purged at once."""
+    head = replace(head, trash=tuple(replace(t, expires=t.expires + pause) for t in head.trash))
+    return head.with_holders(lambda h: replace(h, retention=None)) if clear_retention else head
 
 
 def choose(archive: Archive, number: int | None) -> tuple[Index, Snapshot]:

@@ -57,14 +57,16 @@ class Backup:
         kept = index.snapshots[max(len(index.snapshots) + 1 - keep, 0) :]
         streams = set(filter(is_stream_name, self.store.top_folders()))
 
+        inventories: dict[str, str] = {}
+
         def save_folder(folder: str) -> tuple[str | None, Report, set[str]]:
             self._check_turn(self.archive.index(), index)
-            return self._save_folder(folder, latest, kept)
+            return self._save_folder(folder, latest, kept, inventories)
 
         # State comes last, so that it is no older than any stream that it speaks of.
         folders = sorted(streams | latest.inventories.keys() - {STATE})
         saved = chain(self.crew.each_folder(save_folder, folders), map(save_folder, [STATE]))
-        inventories, whole, unused = {}, Report(), list[str]()
+        whole, unused = Report(), list[str]()
         for folder, (digest, report, places) in zip([*folders, STATE], saved, strict=True):
             if digest:
                 inventories[folder] = digest
@@ -104,7 +106,7 @@ class Backup:
         return found
 
     def _save_folder(
-        self, folder: str, latest: Snapshot, kept: tuple[Snapshot, ...]
+        self, folder: str, latest: Snapshot, kept: tuple[Snapshot, ...], saved: dict[str, str]
     ) -> tuple[str | None, Report, set[str]]:
         """The digest of its inventory, and the places that neither it nor those in `kept` use."""
         earlier = latest.inventories.get(folder)
@@ -117,7 +119,7 @@ class Backup:
         copy = FolderCopy(
             self.store, self.archive, self.crew, folder, inventories.get(earlier or "", Inventory())
         )
-        inventory = copy.state() if folder == STATE else copy.stream(was_there=bool(earlier))
+        inventory = copy.state(saved) if folder == STATE else copy.stream(was_there=bool(earlier))
         if inventory is None:  # A stream that has lost its head stays as it last was.
             return earlier, copy.report, set()
         newest = copy.keep_version(documents.encode(inventory))

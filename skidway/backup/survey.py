@@ -13,7 +13,6 @@ from typing import NamedTuple
 from common.catalog import commits, layout
 from common.catalog.files import CommitRecord, DataFile, Manifest
 from common.catalog.head import Head
-from common.cluster import membership
 from common.errors import CommandError, ServiceError
 from common.store import deployment, documents
 from common.store.base import ObjectStore
@@ -127,12 +126,6 @@ def parts_of(files: list[DataFile]) -> list[Part]:
             parts.append(Part(layout.words_key(file.key), file.words_bytes, file))
             parts.append(Part(layout.summaries_key(file.key), file.summaries_bytes, file))
     return parts
-
-
-def state_keys(store: ObjectStore) -> list[str]:
-    """Whatever features keep for the whole deployment, but not what says who is running it."""
-    own = (deployment.KEY, membership.PREFIX, f"{deployment.PREFIX}probe-")
-    return [key for key in store.keys(deployment.PREFIX) if not key.startswith(own)]
 
 
 def _read_head(store: ObjectStore, name: str) -> Head | None:

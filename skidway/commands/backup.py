@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter, validators
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Flag = Annotated[bool, Parameter(negative=())]
+
+ALERTS_WILL_RUN = (
+    "they will notify their targets as soon as a server starts. "
+    "If the original is still running, restore with --disable-alerts instead"
+)
 
 
 def register(app: App, checkpoint: Checkpoint) -> None:
@@ -48,7 +54,15 @@ def register(app: App, checkpoint: Checkpoint) -> None:
         _fail_if_flawed(report, "the snapshot lacks them, so no older one was removed")
 
     @command
-    def restore(backup: str, store: str, /, *, snapshot: Count | None = None) -> None:
+    def restore(
+        backup: str,
+        store: str,
+        /,
+        *,
+        snapshot: Count | None = None,
+        disable_alerts: Flag = False,
+        clear_retention: Flag = False,
+    ) -> None:
         """Fill an empty store from a backup. If it is interrupted, run it again.
 
         Parameters
@@ -59,17 +73,33 @@ def register(app: App, checkpoint: Checkpoint) -> None:
             A folder, or an address such as s3://bucket, that no server has used.
         snapshot
             Its number, as `skidway check --quick BACKUP` lists them. By default the latest.
+        disable_alerts
+            For a copy beside a live original: disable every alert rule, and notify nobody.
+        clear_retention
+            Drop every stream's retention, which would remove the rows that have expired since.
         """
+        from skidway.backup import state
         from skidway.backup.archive import Archive
         from skidway.backup.crew import new_crew
-        from skidway.backup.restoring import Restore, choose
-        from skidway.stores import open_address
+        from skidway.backup.restoring import Restore, choose, resumed
+        from skidway.stores import check_servable, open_address
 
+        def adapt_alerts() -> None:
+            if count := state.enabled_alerts(target):
+                outcome = "they are now disabled" if disable_alerts else ALERTS_WILL_RUN
+                print(f"Enabled alert rules in the snapshot: {count:,}; {outcome}", flush=True)
+            if disable_alerts:
+                state.disable_alerts(target, time.time_ns())
+
+        check_servable(store)
         archive = Archive.on(open_address(backup, "BACKUP"))
         index, chosen = choose(archive, snapshot)
         target = open_address(store, writable=True)
+        pause = max(time.time_ns() - chosen.began, 0)
+        adapt_head = partial(resumed, pause=pause, clear_retention=clear_retention)
         with new_crew() as crew:
-            report = Restore(target, archive, crew, checkpoint, _show).run(index, chosen)
+            job = Restore(target, archive, crew, checkpoint, _show, adapt_head, adapt_alerts)
+            report = job.run(index, chosen)
         print(f"Restored {chosen}: copied {report}")
         _fail_if_flawed(report, "the rest is restored")
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from common.catalog.head import Head, Retention
+from querier.retention.rules import MAX_DAYS
 from skidway.importing.definition import days_in
 from skidway.importing.source import StreamFile
 
@@ -10,7 +11,7 @@ from skidway.importing.source import StreamFile
 def of(settings: StreamFile) -> Retention | None:
     """Parseable allows a stream one task."""
     for task in settings.retention or ():
-        return Retention(task.description, days_in(task.duration, "retention"))
+        return Retention(task.description, min(days_in(task.duration, "retention"), MAX_DAYS))
     return None
 
 

@@ -17,7 +17,7 @@ from querier.catalog.reader import Catalog
 from skidway.importing.importer import Importer
 from skidway.importing.ledger import WRITER
 from skidway.importing.source import Parseable
-from skidway.stores import open_address
+from skidway.stores import check_servable, open_address
 
 PROGRESS_EVERY_S = 2
 MAX_PROBLEMS_SHOWN = 20  # For each stream.
@@ -76,10 +76,8 @@ def _choose(source: Parseable, chosen: list[str]) -> dict[str, str]:
 
 def _open_destination(address: str, source: ObjectStore) -> ObjectStore:
     """Nothing is written, not even a folder, until it is known to lie outside the source."""
-    _, is_url, path = address.partition("://")
-    if "/" in path.rstrip("/"):
-        raise CommandError(f"{address}: a server uses a whole bucket, so give no prefix")
-    found = open_address(address) if is_url or Path(address).is_dir() else None
+    check_servable(address)
+    found = open_address(address) if "://" in address or Path(address).is_dir() else None
     location = found.location if found else str(Path(address).resolve())
     outer, inner = sorted([f"{location}/", f"{source.location}/"], key=len)
     if inner.startswith(outer) or (found and found.keys(".parseable/")):

@@ -8,9 +8,10 @@ import pytest
 
 from deploy import servers
 from deploy.processes import free_port
-from tests.support.api import Api, eventually
+from tests.support.api import Api, eventually, ok
 from tests.support.buckets import Buckets
 from tests.support.deployments import SETTINGS, refusal_to_start, running
+from tests.support.lifecycle import erased, numbers, skidway
 from tests.support.parseable import Stream, import_parseable
 
 TYPES = {"s3": "S3 bucket", "az": "Azure Blob Storage", "gs": "Google Object Store"}
@@ -102,3 +103,28 @@ def test_an_import_from_one_service_to_another(buckets, old, new, tmp_path):
     assert store.keys("") == before
     with running(node("server", destination, tmp_path)) as server:
         assert Api(server.url).column("SELECT n FROM app ORDER BY n") == list(range(40))
+
+
+@pytest.mark.parametrize(("own", "other"), [("azure", "google"), ("google", "azure")])
+def test_a_backup_to_another_service_and_back(buckets, own, other, tmp_path):
+    old, vault, new = (buckets.new(kind, write_pause_s=1) for kind in (own, other, own))
+
+    def succeeds(*arguments):
+        done = skidway(*arguments, env=old.env | vault.env_as("BACKUP"))
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    with running(node("old", old, tmp_path)) as server:
+        api = Api(server.url)
+        ok(api.create("app", {"X-P-Custom-Partition": "zone"}))
+        rows = [{"n": n, "zone": "a/b *é"} for n in range(3)]
+        eventually(lambda: api.post("app", rows).is_success)
+        api.compact("app")
+        for n in range(2):
+            assert erased(api, "app", f"n = {n}") == 1
+            succeeds("backup", old.address, f"{vault.address}/logs", "--keep", "1")
+    assert sum(key.endswith(".parquet") for key in vault.open().keys("logs/")) == 1
+    succeeds("check", f"{vault.address}/logs", "--backup")
+    succeeds("restore", f"{vault.address}/logs", new.address)
+    succeeds("check", new.address)
+    with running(node("new", new, tmp_path)) as server:
+        assert numbers(Api(server.url), "app") == [2]
