@@ -120,7 +120,7 @@ def _identify(settings: Settings, staging: Staging | None) -> Node:
 
 def _coordinator(settings: Settings, deployment: Deployment) -> Coordinator:
     if not settings.redis_url:
-        return EmbeddedCoordinator(settings.staging_dir / "claims.sqlite")
+        return EmbeddedCoordinator(settings.staging_dir / f"claims-{deployment.id}.sqlite")
     from common.cluster.redis import RedisCoordinator  # A standalone server starts sooner without.
 
     try:

@@ -79,7 +79,7 @@ def test_a_crash_at_any_step_keeps_each_row_once(start_server, step):
     await_crash(server)
     assert len(server.files("app")) == 4
 
-    for claims in server.staging.glob("claims.sqlite*"):  # So that it sweeps as it starts.
+    for claims in server.staging.glob("claims-*"):  # So that it sweeps as it starts.
         claims.unlink()
     server.start()
     is_published = step == "rewrite.published"
