@@ -11,7 +11,7 @@ from common.clock import Clock, rfc3339
 from common.errors import Kind, ServiceError, excerpt
 from common.web.bodies import MAX_DOCUMENT_BYTES, read_plain
 from common.web.routes import CALLER, Route, json_response
-from querier.api.options import flag
+from querier.api.options import flag, query_string
 from querier.saved.documents import Fields, Title, parse, raw
 from querier.saved.inspection import Inspector
 from querier.saved.library import Library, Saved
@@ -32,6 +32,11 @@ class Dashboard(Struct, rename="camel"):
     tiles: list[Tile] | None = None
 
 
+class _Listing(Struct):
+    tags: str = ""
+    limit: Annotated[int, Meta(ge=0)] = 0  # For all.
+
+
 class DashboardsApi:
     def __init__(self, inspector: Inspector, clock: Clock) -> None:
         self._library = Library("dashboard", inspector, clock)
@@ -48,12 +53,11 @@ class DashboardsApi:
         ]
 
     async def list_all(self, request: web.Request) -> web.Response:
-        limit, wanted = request.query.get("limit", "0"), set(_split(request.query.get("tags", "")))
-        if not (limit.isascii() and limit.isdigit() and len(limit) < 10):
-            raise ServiceError(Kind.INVALID, "?limit= must be a number of dashboards, or 0 for all")
+        asked = query_string(request, _Listing)
+        wanted = set(_split(asked.tags))
         found = await self._library.all(request[CALLER])
         found = [(key, saved) for key, saved in found if not wanted or wanted & set(_tags(saved))]
-        shapes = [_shape(*entry) for entry in found[: int(limit) or None]]
+        shapes = [_shape(*entry) for entry in found[: asked.limit or None]]
         return json_response([{k: v for k, v in shape.items() if k != "tiles"} for shape in shapes])
 
     async def list_tags(self, request: web.Request) -> web.Response:

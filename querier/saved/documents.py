@@ -5,7 +5,6 @@ Values stay as they were written, so that no digit changes.
 
 import asyncio
 import re
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
@@ -13,7 +12,6 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 from msgspec import Meta, Raw
 
-from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError
 
 T = TypeVar("T")
@@ -27,7 +25,6 @@ MAX_DEPTH = 64  # Far below the depth at which a register could no longer be rea
 _STREAM_KEY = re.compile(r"(stream|dataset)(_?name)?s?|db_?names?", re.IGNORECASE)
 _SQL_KEY = re.compile("sql|quer(y|ies)", re.IGNORECASE)
 _SELECT, _FROM = (re.compile(rf"\b{word}\b", re.IGNORECASE) for word in ("select", "from"))
-_ULID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +54,6 @@ def _parse(body: bytes, shape: type[T]) -> Parsed[T]:
 
 def raw(value: object) -> Raw:
     return Raw(msgspec.json.encode(value))
-
-
-def new_id(now: int) -> str:
-    """A ULID, as Parseable's clients expect."""
-    number = now // MILLISECOND << 80 | secrets.randbits(80)
-    return "".join(_ULID_DIGITS[number >> shift & 31] for shift in range(125, -1, -5))
 
 
 def _mentions(value: Any, is_name: bool, is_sql: bool, depth: int) -> Iterator[tuple[str, str]]:

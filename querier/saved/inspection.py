@@ -9,14 +9,13 @@ from common.auth import Caller
 from common.catalog.names import is_stream_name
 from common.errors import Kind, ServiceError
 from querier.catalog.snapshot import Snapshot
-from querier.query.messages import Found
 from querier.query.resolution import Resolution
 from querier.query.service import Queries
 from querier.query.time_range import TimeRange
-from querier.query.workers import Worker
+from querier.query.workers import Worker, WorkerFailure
 from querier.saved.shelf import Reads
 from querier.saved.sight import Sight
-from querier.saved.views import TABLE_FUNCTIONS, view_key
+from querier.saved.views import TABLE_FUNCTIONS, streams_below, view_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +28,22 @@ class Inspector:
 
     async def reads(self, caller: Caller, names: Iterable[str], statements: list[str]) -> Reads:
         """The statements need not be right. A draft can be saved, and so can SQL with holes."""
-        found: list[Found] = []
+        tables, is_unclear = set(names), False
         if statements:
             async with self._worker(caller, statements[0]) as worker:
                 find_tables = self.queries.plans.finder(worker)
-                found = [await find_tables(sql) for sql in statements]
-        tables = {*names, *(table for statement in found for table in statement.tables)}
-        is_unclear = any(statement.is_unclear for statement in found)
-        return await self._resolved(caller, tables) | Reads(is_unclear=is_unclear)
+                for sql in statements:
+                    try:
+                        found = await find_tables(sql)
+                    except WorkerFailure:
+                        is_unclear = True
+                    else:
+                        tables.update(found.tables)
+                        is_unclear |= found.is_unclear
+        reads = await self._resolved(caller, tables)
+        # Its text speaks of these streams, whatever the views' names come to mean.
+        below = streams_below(reads.views, await self.queries.views.all()) if reads.views else ()
+        return reads | Reads(frozenset(below), is_unclear=is_unclear)
 
     async def reads_of_view(self, caller: Caller, sql: str) -> Reads:
         """A view must be right, as of now."""

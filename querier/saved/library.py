@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from ulid import ULID
+
 from common.auth import Caller
 from common.clock import Clock
-from querier.saved.documents import PAGES, Fields, Parsed, new_id
+from querier.saved.documents import PAGES, Fields, Parsed
 from querier.saved.inspection import Inspector
 from querier.saved.shelf import Item, Items, Page, Reads, Shelf
 from querier.saved.sight import revised
@@ -34,8 +36,7 @@ class Library:
         return await self._inspector.reads(caller, parsed.names, parsed.statements)
 
     async def create(self, caller: Caller, reads: Reads, fields: Fields) -> tuple[str, Saved]:
-        now = self._clock()
-        key = new_id(now)
+        key, now = str(ULID()), self._clock()
         return key, await self._shelf.put(key, lambda _: revised(None, caller, now, reads, fields))
 
     async def change(

@@ -63,6 +63,16 @@ def check_nesting(views: Items[Definition]) -> None:
             raise ServiceError(Kind.INVALID, f"query: views may nest up to {MAX_DEPTH} deep")
 
 
+def streams_below(keys: frozenset[str], views: Items[Definition]) -> set[str]:
+    streams, left, seen = set[str](), set(keys), set[str]()
+    while left:
+        seen.add(key := left.pop())
+        if view := views.get(key):
+            streams |= view.reads.streams
+            left |= view.reads.views - seen
+    return streams
+
+
 def in_order(below: dict[str, frozenset[str]]) -> list[str]:
     """All the names, each after those that it reads."""
     try:

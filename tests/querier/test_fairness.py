@@ -7,9 +7,10 @@ import pytest
 
 from common.errors import ServiceError
 from querier.query.fairness import MAX_WAITING, Evicted, Turns
+from tests.support.access import reader_of
 from tests.support.api import Api, eventually, ok, refused
-from tests.support.deployments import running
-from tests.support.team import ENDLESS, TeamServer, view
+from tests.support.deployments import Standalone, running
+from tests.support.views import ENDLESS, view
 
 
 def states(api):
@@ -17,21 +18,21 @@ def states(api):
 
 
 def test_a_pile_of_endless_queries_delays_nobody_and_can_be_killed(tmp_path):
-    with ThreadPoolExecutor(4) as pool, running(TeamServer(tmp_path, P_QUERY_WORKERS="2")) as team:
-        hog, ann = team.user("hog"), team.user("ann")
+    with ThreadPoolExecutor(4) as pool, running(Standalone(tmp_path, P_QUERY_WORKERS="2")) as team:
+        hog, ann = reader_of(team.api, "app"), reader_of(team.api, "app")
         pile = [pool.submit(hog.query, ENDLESS) for _ in range(4)]
         eventually(lambda: states(hog) == ["running", "running", "waiting", "waiting"])
         assert ann.column("SELECT 1") == ann.column("SELECT 1") == [1]
         assert states(hog) == ["running", "waiting", "waiting", "waiting"]
 
         listed = team.api.get("/queries")
-        assert {(query["user"], query["query"]) for query in listed} == {("hog", ENDLESS)}
+        assert {(query["user"], query["query"]) for query in listed} == {(hog.name, ENDLESS)}
         assert ann.get("/queries") == []
         refused(ann.http.delete(f"/queries/{listed[0]['id']}"), 404)
         for query, killer in zip(listed, [team.api, hog] * 2, strict=True):
             ok(killer.http.delete(f"/queries/{query['id']}"))
         replies = sorted((each.result().status_code, each.result().text) for each in pile)
-        killers = ["admin", "admin", "hog", "hog"]
+        killers = ["admin", "admin", hog.name, hog.name]
         assert replies == [(409, f"the query was killed by '{name}'\n") for name in killers]
         assert team.api.get("/queries") == []
         assert hog.column("SELECT 2") == [2]

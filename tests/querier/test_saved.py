@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.access import new_role, new_user, privilege, reader_of
 from tests.support.api import ok, refused
-from tests.support.deployments import running
-from tests.support.team import TeamServer, view
+from tests.support.deployments import Standalone, running
+from tests.support.views import view
 
 SPAN = {"from": "2026-01-01T00:00:00Z", "to": "2026-01-02T00:00:00Z"}
 
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    with running(TeamServer(tmp_path_factory.mktemp("saved"))) as server:
+    with running(Standalone(tmp_path_factory.mktemp("saved"))) as server:
         for stream in ("app", "pay", "App2"):
             server.api.ingest(stream, {"n": 1})
         view(server.api, "cards", "SELECT * FROM pay")
@@ -78,6 +79,7 @@ def test_a_dashboard_keeps_its_clients_keys_and_digits(api):
     other = save(api, "dashboards", {"title": "Other", "tags": ["w"]})
     assert api.get("/dashboards", tags="z,q") == [now]
     assert [each["title"] for each in api.get("/dashboards", limit=1)] == ["Other"]
+    refused(api.http.get("/dashboards", params={"limit": "-1"}), 400, "limit")
     assert api.get("/dashboards/list_tags") == ["w", "y", "z"]
     assert "layout" not in ok(api.http.put(path, json={"title": "Bare"})).json()
     ok(api.http.delete(other))
@@ -132,7 +134,7 @@ def test_bad_input_names_its_field_and_changes_nothing(api, kind, body, phrase):
     ],
 )
 def test_what_names_an_unreadable_stream_is_neither_shown_nor_saved(team, api, kind, body, is_seen):
-    ann, path = team.user("ann", "app", "App2"), save(api, kind, body)
+    ann, path = reader_of(team.api, "app", "App2"), save(api, kind, body)
     assert (path.split("/")[-1] in ann.http.get(f"/{kind}").text) == is_seen
     assert ann.http.get(path).status_code == (200 if is_seen else 404)
     assert ann.http.delete(path).status_code == (403 if is_seen else 404)
@@ -140,7 +142,7 @@ def test_what_names_an_unreadable_stream_is_neither_shown_nor_saved(team, api, k
 
 
 def test_a_later_change_can_hide_a_dashboard_and_its_tags(team, api):
-    ann = team.user("ann", "app")
+    ann = reader_of(team.api, "app")
     path = save(api, "dashboards", board(sql="SELECT * FROM app") | {"tags": ["quiet"]})
     assert "quiet" in ann.get("/dashboards/list_tags")
     ok(api.http.put(f"{path}/add_tile", json={"tile_id": "b", "stream": "pay"}))
@@ -148,7 +150,7 @@ def test_a_later_change_can_hide_a_dashboard_and_its_tags(team, api):
 
 
 def test_what_might_name_anything_is_for_its_owner_and_admins(team, api):
-    ann, bob = team.user("ann", "app", "pay"), team.user("bob", "app")
+    ann, bob = reader_of(team.api, "app", "pay"), reader_of(team.api, "app")
     paths = [
         save(ann, "dashboards", board(sql="SELECT card FROM pay WHERE {{filter")),
         save(ann, "filters", saved_query(f"SELECT * FROM {view(ann, 'gone', 'FROM pay')}")),
@@ -158,8 +160,30 @@ def test_what_might_name_anything_is_for_its_owner_and_admins(team, api):
         assert [who.http.get(path).status_code for who in (ann, api, bob)] == [200, 200, 404]
 
 
+def test_whoever_reuses_a_views_name_learns_nothing_of_what_read_it(api):
+    ann = reader_of(api, "app")
+    view(api, "cards_of_old", "SELECT * FROM cards")
+    sql = "SELECT * FROM cards_of_old WHERE card = '4111'"
+    paths = [save(api, "filters", saved_query(sql)), save(api, "dashboards", board(sql=sql))]
+    ok(api.http.delete("/views/cards_of_old"))
+    view(ann, "cards_of_old", "SELECT * FROM app")
+    assert [ann.http.get(path).status_code for path in paths] == [404, 404]
+    assert "4111" not in ann.http.get("/filters").text
+
+
+def test_a_new_user_owns_nothing_of_an_earlier_one_of_that_name(api):
+    role = new_role(api, privilege("reader", "app"))
+    first = new_user(api, role)
+    paths = [save(first, "filters", saved_query()), f"/views/{view(first, 'mine', 'FROM app')}"]
+    ok(api.http.delete(f"/user/{first.name}"))
+    second = new_user(api, role, name=first.name)
+    for path in paths:
+        refused(second.http.delete(path), 403)
+        ok(api.http.delete(path))
+
+
 def test_one_user_cannot_fill_the_shelf(team):
-    ann, bob = team.user("cat", "app"), team.user("bob", "app")
+    ann, bob = reader_of(team.api, "app"), reader_of(team.api, "app")
     large = saved_query() | {"padding": "x" * 1_000_000}
     replies = (ann.http.post("/filters", json=large) for _ in range(40))
     refused(next(reply for reply in replies if reply.is_error), 413, "one user's filters")

@@ -3,14 +3,15 @@
 import pytest
 
 from tests.querier.test_shortcuts import ask, fill
+from tests.support.access import reader_of
 from tests.support.api import Api, ok, refused, unordered
-from tests.support.deployments import running
-from tests.support.team import TeamServer, put_view, view
+from tests.support.deployments import Standalone, running
+from tests.support.views import put_view, view
 
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    with running(TeamServer(tmp_path_factory.mktemp("views"))) as server:
+    with running(Standalone(tmp_path_factory.mktemp("views"))) as server:
         api = server.api
         api.ingest("app", [{"n": 1, "httpStatus": "-"}, {"n": 2, "httpStatus": "503", "m": "a b"}])
         api.ingest("pay", {"n": 2, "card_number": "4111"})
@@ -182,32 +183,32 @@ FORBIDDEN = [
 def test_what_may_not_be_read_is_a_403_whether_or_not_it_exists(team, api, sql):
     view(api, "cards", "SELECT * FROM pay")
     view(api, "cards_too", "SELECT app.n, card_number FROM app, cards")
-    reader = team.user("ann", "app")
+    reader = reader_of(team.api, "app")
     for table in ("pay", "PAY", "mixedcase", "absent", "cards", "cards_too"):
         api.query(sql.format(table))  # Whatever is remembered of this must not show.
         reply = reader.query(sql.format(table))
-        wanted = f"'ann' may not query on stream '{table.lower()}'\n"
+        wanted = f"'{reader.name}' may not query on stream '{table.lower()}'\n"
         assert (reply.status_code, reply.text) == (403, wanted)
 
 
 def test_what_only_looks_like_a_stream_needs_no_grant(team):
-    reader = team.user("ann", "MixedCase")
+    reader = reader_of(team.api, "MixedCase")
     assert reader.column("WITH pay AS (SELECT 1 AS n) SELECT n FROM pay") == [1]
     assert reader.column("SELECT count(*) FROM range(3), generate_series(1, 2)") == [6]
     assert reader.column("SELECT n FROM MixedCase") == [7]
 
 
 def test_views_are_seen_by_readers_of_their_streams_and_changed_by_their_owners(team, api):
-    ann, bob = team.user("ann", "app"), team.user("bob", "app", "pay")
+    ann, bob = reader_of(team.api, "app"), reader_of(team.api, "app", "pay")
     view(bob, "shared", "SELECT n FROM app")
     view(ann, "on_top", "SELECT n FROM shared")
     assert ann.count("on_top") == 2
-    refused(put_view(ann, "shared", "SELECT 1"), 403, "bob")
+    refused(put_view(ann, "shared", "SELECT 1"), 403, bob.name)
     refused(ann.http.delete("/views/shared"), 403)
     refused(put_view(ann, "peek", "SELECT * FROM pay"), 403)
 
     view(api, "shared", "SELECT n FROM pay")
-    assert api.get("/views/shared")["author"] == "bob"
+    assert api.get("/views/shared")["author"] == bob.name
     assert bob.count("on_top") == 1
     refused(ann.query('SELECT count(*) FROM "on_top"'), 403, "'on_top'")
     assert not {"shared", "on_top"} & {each["name"] for each in ann.get("/views")}

@@ -41,6 +41,10 @@ def user_with(admin, level, stream=None):
     return new_user(admin, new_role(admin, privilege(level, stream)))
 
 
+def reader_of(admin, *streams):
+    return new_user(admin, new_role(admin, *(privilege("reader", name) for name in streams)))
+
+
 def new_key(admin, *roles, name=None):
     body = {"keyName": name or new_name("ci"), "roles": roles}
     return ok(admin.http.post(keys_url(admin), json=body)).json()
