@@ -5,14 +5,12 @@ SHA-256 keeps them as safe as a slow hash would, and a wrong one costs the serve
 """
 
 import hashlib
-import secrets
 from typing import Literal, Self
 
 import msgspec
 from msgspec.structs import replace
 
 from common.access.privileges import Privilege
-from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError
 from common.store.deployment import PREFIX
 from common.store.registers import Register
@@ -21,8 +19,6 @@ FOLDER = PREFIX + "access/"
 KEY = FOLDER + "directory.json"
 
 MAX_ACCOUNTS = 100_000  # Every change rewrites them all, and every node reads them again.
-
-_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 Method = Literal["native", "oauth", "apikey"]
 
@@ -45,6 +41,7 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     groups: tuple[str, ...] = ()
     former_groups: tuple[str, ...] = ()  # Tokens that still claim these are not believed.
     groups_as_of: float = 0
+    heard: float = 0  # Roughly when the provider last vouched for them, and never later.
 
 
 class Directory(Register, frozen=True, kw_only=True):
@@ -62,9 +59,3 @@ class Directory(Register, frozen=True, kw_only=True):
 
 def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="surrogatepass")).hexdigest()
-
-
-def new_id(now: int) -> str:
-    """A ULID, as Parseable's clients expect of a key."""
-    number = now // MILLISECOND << 80 | secrets.randbits(80)
-    return "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))

@@ -3,26 +3,28 @@
 A user is found by provider and subject, never by name, so none can step into another's account.
 """
 
-from functools import partial
-
 from cachetools import LRUCache
 from msgspec.structs import replace
+from ulid import ULID
 
-from common.access.directory import Account, Directory, digest, new_id
+from common.access.directory import Account, Directory, digest
 from common.access.provider import Identity, Provider
 from common.access.replica import Replica
+from common.access.settings import OidcSettings
 from common.clock import SECOND, Clock
 from common.errors import Kind, ServiceError
 
 REMEMBERED_TOKENS = 10_000
+NOTES_IN_A_LIFETIME = 10  # That a user is still vouched for. Each rewrites the directory.
 
 
 class Federation:
     def __init__(
-        self, provider: Provider, replica: Replica, clock: Clock, recheck_s: float
+        self, provider: Provider, replica: Replica, clock: Clock, settings: OidcSettings
     ) -> None:
         self.provider = provider
-        self.recheck_s = recheck_s
+        self.recheck_s = settings.oidc_recheck_interval
+        self._note_every_s = settings.oidc_groups_lifetime / NOTES_IN_A_LIFETIME
         self._replica = replica
         self._clock = clock
         self._admitted: LRUCache[str, bool] = LRUCache(REMEMBERED_TOKENS)
@@ -31,11 +33,16 @@ class Federation:
         """Record what the provider said at that time or, given none, has said just now."""
         now, roster = self._clock(), self._replica.roster
         as_of = now // SECOND if issued is None else issued
-        hear = partial(_having_heard, identity, as_of, issued is None)
+
+        def hear(account: Account, directory: Directory) -> Account:
+            if as_of > account.heard + self._note_every_s:
+                account = replace(account, heard=as_of)
+            return _having_heard(identity, as_of, issued is None, account, directory)
+
         known = roster.with_subject(identity.proof)
         if known and hear(known, roster.directory) == known:
             return known
-        fresh = Account(new_id(now), identity.subject, "oauth", identity.proof)
+        fresh = Account(str(ULID()), identity.subject, "oauth", identity.proof)
 
         def edit(directory: Directory) -> Directory:
             found = (a for a in directory.accounts.values() if a.proof == identity.proof)

@@ -31,17 +31,30 @@ TOKEN_TRUST_S = 60  # Then its signature is checked again, as its key may have b
 
 class Gate:
     def __init__(
-        self, replica: Replica, sessions: Sessions, federation: Federation | None, node_header: str
+        self,
+        replica: Replica,
+        sessions: Sessions,
+        federation: Federation | None,
+        node_header: str,
+        groups_lifetime_s: float,
     ) -> None:
         self.replica = replica
         self.sessions = sessions
         self.federation = federation
         self.cookies = Cookies(sessions, replica, federation)
         self.node_header = node_header
+        self._groups_lifetime_s = groups_lifetime_s
 
     def with_id(self, caller_id: str) -> Caller | None:
-        account = self.replica.roster.with_id(caller_id)
-        return self.replica.roster.caller(account) if account else None
+        """The provider is asked only when a user calls, so what it said of them has to lapse."""
+        roster = self.replica.roster
+        account = roster.with_id(caller_id)
+        if account is None:
+            return None
+        has_lapsed = self.sessions.now() > account.heard + self._groups_lifetime_s
+        if account.method == "oauth" and has_lapsed:
+            return roster.holding(account, account.roles)
+        return roster.caller(account)
 
     async def by_cookie(self, cookie: str) -> Caller:
         account = await self.cookies.account(cookie)
@@ -93,10 +106,11 @@ async def open_gate(
             trust = trusted_authorities(settings)
             http = httpx.AsyncClient(verify=trust, timeout=PROVIDER_PATIENCE_S)
             provider = Provider(oidc, await stack.enter_async_context(http))
-            federation = Federation(provider, replica, clock, oidc.oidc_recheck_interval)
+            federation = Federation(provider, replica, clock, oidc)
         await stack.enter_async_context(running(replica.follow()))
         node_header = node_authorization(settings.username, settings.password, deployment)
-        yield Gate(replica, Sessions(store, deployment, clock), federation, node_header)
+        sessions = Sessions(store, deployment, clock)
+        yield Gate(replica, sessions, federation, node_header, oidc.oidc_groups_lifetime)
 
 
 def _pair(encoded: str) -> tuple[str, str]:

@@ -57,7 +57,10 @@ class Roster:
     def caller(self, account: Account, claimed: Collection[str] | None = None) -> Caller:
         if account is self.root:
             return Caller(account.name, grants_of([Privilege("admin")]), account.id)
-        roles = frozenset({*account.roles, *self.group_roles(account, claimed)})
+        return self.holding(account, {*account.roles, *self.group_roles(account, claimed)})
+
+    def holding(self, account: Account, held: Collection[str]) -> Caller:
+        roles = frozenset(held)
         if roles not in self._grants:
             defined = self.directory.roles
             self._grants[roles] = grants_of(each for role in roles for each in defined[role])

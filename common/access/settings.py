@@ -15,6 +15,7 @@ class OidcSettings(Environment):
     oidc_groups_claim: str = "groups"
     oidc_audience: str = ""
     oidc_recheck_interval: Seconds = 60
+    oidc_groups_lifetime: Seconds = 30 * 24 * 3600
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from aiohttp import web
+from ulid import ULID
 
-from common.access.directory import Account, digest, new_id
+from common.access.directory import Account, digest
 from common.access.replica import Replica
 from common.clock import Clock
 from common.errors import Kind, ServiceError, excerpt
@@ -37,19 +38,19 @@ class KeysApi:
         return json_response([shapes.key_shape(a) for a in accounts if a.method == "apikey"])
 
     async def create(self, request: web.Request) -> web.Response:
-        asked, key, now = await read_json(request, shapes.NewKey), str(uuid.uuid4()), self.clock()
+        asked, key = await read_json(request, shapes.NewKey), str(uuid.uuid4())
         name = asked.key_name.strip()
         if not name or not name.isprintable():
             raise ServiceError(Kind.INVALID, "keyName must be printable text, and not blank")
         account = Account(
-            new_id(now),
+            str(ULID()),
             shapes.KEY_PREFIX + name,
             "apikey",
             digest(key),
             tuple(sorted(set(asked.roles))),
             ending=key[-4:],
             created_by=request[CALLER].name,
-            created=now,
+            created=self.clock(),
         )
         taken = ServiceError(Kind.CONFLICT, f"keyName {name!r} is in use")
         await self.replica.change(partial(edits.add_account, account, taken))

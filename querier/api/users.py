@@ -8,8 +8,9 @@ from functools import partial
 
 from aiohttp import web
 from msgspec.structs import replace
+from ulid import ULID
 
-from common.access.directory import Account, digest, new_id
+from common.access.directory import Account, digest
 from common.access.replica import Replica
 from common.auth import Action
 from common.clock import Clock
@@ -65,7 +66,7 @@ class UsersApi:
         name, password = edits.checked_name("user", self._not_root(request)), _new_password()
         roles = await read_json(request, shapes.RoleNames | None) if request.body_exists else None
         account = Account(
-            new_id(self.clock()), name, "native", digest(password), tuple(sorted(set(roles or ())))
+            str(ULID()), name, "native", digest(password), tuple(sorted(set(roles or ())))
         )
         taken = ServiceError(Kind.INVALID, f"user {name!r} already exists")
         await self.replica.change(partial(edits.add_account, account, taken))
