@@ -1,5 +1,6 @@
 """Wire a query node's alerting together."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from common.cluster.client import trusted_authorities
@@ -17,6 +18,7 @@ from querier.alerts.service import Alerts
 from querier.alerts.state import SHARDS
 from querier.alerts.watcher import Watcher
 from querier.api.alerts import AlertsApi
+from querier.api.home import HomeApi
 from querier.api.targets import TargetsApi
 from querier.query.service import Queries
 
@@ -34,16 +36,22 @@ async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
     directory, history = Directory(store, book), History(store, book)
     measurer = Measurer(queries, clock, min(settings.sql_timeout, MAX_QUERY_S))
     workers = max(settings.query_workers // 2, 1)  # The rest stay free for people.
-    watcher = Watcher(book, measurer, shared.guard.gate, shared.coordinator, clock, workers)
+    watcher = Watcher(book, measurer, shared.authenticator, shared.coordinator, clock, workers)
     sender = Sender(trusted_authorities(settings), clock)
     courier = Courier(book, directory, sender, metrics.attempts, clock, shared.checkpoint)
     jobs = [repeat("read the alert rules", book.read_all, LOOK_EVERY_S)]
     for number in range(SHARDS):
+        for is_slow in (False, True):
+            due, evaluate = partial(watcher.due, is_slow), partial(watcher.round, is_slow)
+            jobs.append(book.attend(number, "evaluate alert rules", due, evaluate))
         jobs += [
-            book.attend(number, "evaluate alert rules", watcher.due, watcher.round),
             book.attend(number, "send notices", outbox.due, courier.round),
             book.attend(number, "file alerts' history", history.due, history.file),
         ]
     await shared.lifetime.enter_async_context(running(*jobs))
-    alerts = Alerts(book, directory, history, measurer, watcher, shared.guard.gate, clock)
-    return AlertsApi(alerts, clock).routes() + TargetsApi(directory, sender, clock).routes()
+    alerts = Alerts(book, directory, history, measurer, watcher, shared.authenticator, clock)
+    return [
+        *AlertsApi(alerts, clock).routes(),
+        *TargetsApi(directory, sender, clock).routes(),
+        *HomeApi(queries.catalog, alerts).routes(),
+    ]

@@ -13,7 +13,7 @@ from common.store.base import ObjectStore
 from common.store.registers import Register, Registers
 from querier.alerts.book import PREFIX, Book
 from querier.alerts.policy import Policy
-from querier.alerts.rights import may_see, require_managing
+from querier.alerts.rights import may_see
 from querier.alerts.targets import Target
 
 KEY = PREFIX + "targets.json"
@@ -61,12 +61,10 @@ class Directory:
             rules = (entry.rule for entry in shard.entries.values())
             senders = [r.source.streams for r in rules if target_id in r.definition.targets]
             senders += [d.notice.streams for d in shard.outbox if d.target == target_id]
-            for streams in senders:
-                if not may_see(caller, streams):
-                    raise ServiceError(
-                        Kind.FORBIDDEN, f"a rule that {caller.name!r} may not see uses this target"
-                    )
-                require_managing(caller, streams)
+            if not all(may_see(caller, streams) for streams in senders):
+                raise ServiceError(
+                    Kind.FORBIDDEN, f"a rule that {caller.name!r} may not see uses this target"
+                )
         listing = await self._change(
             lambda old: old.with_target(given.in_place_of(old.target(target_id)))
         )

@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import msgspec
 import pyarrow as pa
 
 from common.auth import Caller
+from common.catalog.names import StreamName
 from common.clock import Clock
 from common.errors import Kind, ServiceError
 from common.settings import MIB
 from querier.alerts.definition import Condition
+from querier.alerts.sharing import Round, SharedSnapshots
 from querier.alerts.sifting import Sieve, Sifted
 from querier.alerts.state import MAX_GROUPS, Key, Source
 from querier.alerts.statement import source_of
@@ -20,15 +23,6 @@ from querier.query.service import Answer, Queries, Query
 from querier.query.time_range import TimeRange
 
 MAX_RESULT_BYTES = 16 * MIB
-
-
-class Incomplete(ServiceError):
-    def __init__(self, silent: list[str]) -> None:
-        super().__init__(
-            Kind.UNAVAILABLE,
-            f"ingestor {', '.join(silent)} may hold rows of the window, and does not answer; "
-            f"start it again, or give up on it with DELETE /api/v1/cluster/{silent[0]}",
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +42,34 @@ class Measurer:
         result = pa.ipc.open_stream(data).read_all()
         return await asyncio.to_thread(source_of, condition.query, list(answer.streams), result)
 
+    def within(self, shared: Round) -> "Measurer":
+        """For one query."""
+        plain = self.queries.snapshots
+        snapshots = SharedSnapshots(plain.catalog, plain.peers, shared)
+        return replace(self, queries=replace(self.queries, snapshots=snapshots))
+
+    async def look_ahead(self, source: Source, span: TimeRange) -> None:
+        """Wait for the bucket before taking a worker. What fails here, the query will report."""
+        with suppress(ServiceError):
+            for stream in source.streams:
+                await self.queries.snapshots.take(StreamName(stream), span)
+
     async def measure(
-        self, caller: Caller, condition: Condition, source: Source, known: Iterable[Key] = ()
+        self,
+        caller: Caller,
+        condition: Condition,
+        source: Source,
+        span: TimeRange,
+        known: Iterable[Key] = (),
     ) -> Sifted:
         sieve = Sieve(source.value_column, condition.threshold_config, frozenset(known), MAX_GROUPS)
-        span = condition.window.span(self.clock())
         answer, data = await self._ask(caller, condition.query, span, Output(reducer=sieve))
-        if answer.silent:
-            raise Incomplete(answer.silent)
+        if silent := answer.silent:
+            raise ServiceError(
+                Kind.UNAVAILABLE,
+                f"ingestor {', '.join(silent)} may hold rows of the window, and does not answer; "
+                f"start it again, or give up on it with DELETE /api/v1/cluster/{silent[0]}",
+            )
         return msgspec.json.decode(data, type=Sifted)
 
     async def _ask(

@@ -4,7 +4,8 @@ A rule is pinned to the streams that it read when it was saved. Those decide who
 never reads another, even if its owner could and a view has come to name one.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from msgspec import Struct
@@ -24,18 +25,27 @@ def as_owner(caller: Caller) -> Owner:
 
 def acting_for(owner: Owner, streams: Collection[str], authenticator: Authenticator) -> Caller:
     caller = authenticator.with_id(owner.id)
-    if caller is None or not all(caller.may(Action.QUERY, stream) for stream in streams):
+    if caller is None or not may_see(caller, streams):
         problem = "may no longer query its streams" if caller else "no longer exists"
+        if caller and caller.method == "oauth":
+            problem += ", or has not signed in for too long"
         raise ServiceError(
             Kind.FORBIDDEN, f"its owner {owner.name!r} {problem}; save the rule to take it over"
         )
     return replace(caller, grants={**caller.grants, Action.QUERY: frozenset(streams)})
 
 
+@contextmanager
+def pinned() -> Iterator[None]:
+    """Around a rule's query, where a refusal is not about the owner's own rights."""
+    try:
+        yield
+    except ServiceError as error:
+        if error.kind is not Kind.FORBIDDEN:
+            raise
+        message = "a view that it reads is gone, or reads other streams now; save the rule again"
+        raise ServiceError(Kind.FORBIDDEN, message) from error
+
+
 def may_see(caller: Caller, streams: Collection[str]) -> bool:
-    return all(caller.may(Action.QUERY, s) and caller.may(Action.READ_ALERTS, s) for s in streams)
-
-
-def require_managing(caller: Caller, streams: Collection[str]) -> None:
-    for stream in streams:
-        caller.require(Action.MANAGE_ALERTS, stream)
+    return all(caller.may(Action.QUERY, stream) for stream in streams)

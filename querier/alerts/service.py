@@ -16,7 +16,7 @@ from querier.alerts.directory import Directory
 from querier.alerts.draft import Draft
 from querier.alerts.history import History
 from querier.alerts.measuring import Measurer
-from querier.alerts.rights import acting_for, as_owner, may_see, require_managing
+from querier.alerts.rights import acting_for, as_owner, may_see
 from querier.alerts.sifting import Sifted
 from querier.alerts.state import Delivery, Entry, Event, Rule, Source, shard_of
 from querier.alerts.watcher import Watcher
@@ -50,7 +50,8 @@ class Alerts:
 
     async def preview(self, caller: Caller, condition: Condition) -> tuple[Source, Sifted]:
         source = await self.measurer.examine(caller, condition)
-        return source, await self.measurer.measure(caller, condition, source)
+        span = condition.window.span(self.clock())
+        return source, await self.measurer.measure(caller, condition, source, span)
 
     async def create(self, caller: Caller, definition: Definition) -> Standing:
         rule = await self._rule(caller, str(ULID()), definition)
@@ -67,7 +68,9 @@ class Alerts:
 
         def edit(draft: Draft, entry: Entry) -> None:
             old = entry.rule
-            is_taken_over = editing.asks_anew(old, given) or self._is_orphan(old)
+            # Or what it sends there would outlast the rights of whoever chose the place.
+            sends_elsewhere = not set(definition.targets) <= set(old.definition.targets)
+            is_taken_over = editing.asks_anew(old, given) or sends_elsewhere or self._is_orphan(old)
             rule = replace(
                 given,
                 owner=given.owner if is_taken_over else old.owner,
@@ -91,7 +94,7 @@ class Alerts:
 
     async def delete(self, caller: Caller, rule_id: str) -> None:
         await self.book.change(
-            shard_of(rule_id), lambda d: editing.delete(d, _managed(caller, d, rule_id))
+            shard_of(rule_id), lambda d: editing.delete(d, _standing(caller, d, rule_id)[0])
         )
         await self.history.erase([rule_id])
 
@@ -99,7 +102,6 @@ class Alerts:
         """Return once an evaluation that began after this call is recorded."""
         for _ in range(MAX_EVALUATIONS):
             entry, _ = await self.get(caller, rule_id)
-            require_managing(caller, entry.rule.source.streams)
             if not entry.rule.is_enabled:
                 raise ServiceError(Kind.INVALID, "the rule is disabled; enable it first")
             if await self.watcher.evaluate_now(entry):
@@ -111,7 +113,6 @@ class Alerts:
         if unknown := [target for target in definition.targets if target not in targets]:
             raise ServiceError(Kind.INVALID, f"targets: there is no target {excerpt(unknown[0])}")
         source = await self.measurer.examine(caller, definition)
-        require_managing(caller, source.streams)
         alertmanagers = tuple(t for t in definition.targets if targets[t].type == "alertManager")
         return Rule(rule_id, definition, source, as_owner(caller), self.clock(), alertmanagers)
 
@@ -119,7 +120,7 @@ class Alerts:
         self, caller: Caller, rule_id: str, change: Callable[[Draft, Entry], None]
     ) -> Standing:
         def apply(draft: Draft) -> Standing:
-            change(draft, _managed(caller, draft, rule_id))
+            change(draft, _standing(caller, draft, rule_id)[0])
             return _standing(caller, draft, rule_id)
 
         return await self.book.change(shard_of(rule_id), apply)
@@ -137,9 +138,3 @@ def _standing(caller: Caller, draft: Draft, rule_id: str) -> Standing:
     if entry is None or not may_see(caller, entry.rule.source.streams):
         raise ServiceError(Kind.NOT_FOUND, f"there is no alert {excerpt(rule_id)}")
     return entry, [d for d in draft.outbox.values() if d.notice.rule == rule_id]
-
-
-def _managed(caller: Caller, draft: Draft, rule_id: str) -> Entry:
-    entry, _ = _standing(caller, draft, rule_id)
-    require_managing(caller, entry.rule.source.streams)
-    return entry

@@ -88,6 +88,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     failure: Failure | None = None
     repeated_at: int = 0
     last_triggered_at: int | None = None
+    is_slow: bool = False  # Its last evaluation was.
 
     @property
     def firing(self) -> list[Group]:

@@ -24,6 +24,12 @@ def evaluation_due(entry: Entry, now: int) -> int:
     return min(due, last + RETRY_AFTER) if failure and not failure.is_confirmed else due
 
 
+def evaluated_as_of(entry: Entry, now: int) -> int:
+    """When it fell due, so that no row slips between two windows; unless that is long ago."""
+    due = evaluation_due(entry, now)
+    return due if 0 <= now - due < min(entry.rule.definition.window.period, MINUTE) else now
+
+
 def repeat_due(entry: Entry) -> int:
     rule, state = entry.rule, entry.state
     if not rule.alertmanagers or not (state.told or state.told_failure):

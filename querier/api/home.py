@@ -7,17 +7,23 @@ from aiohttp import web
 
 from common.auth import Action
 from common.web.routes import CALLER, Route, json_response
+from querier.alerts.service import Alerts
 from querier.catalog.reader import Catalog
 
 
 @dataclass(frozen=True, slots=True)
 class HomeApi:
     catalog: Catalog
+    alerts: Alerts
 
     def routes(self) -> list[Route]:
         return [Route("GET", "/api/prism/v1/home", self.home, requires=Action.LIST_STREAMS)]
 
     async def home(self, request: web.Request) -> web.Response:
+        caller = request[CALLER]
+        heads, rules = await asyncio.gather(
+            asyncio.to_thread(self.catalog.streams), self.alerts.visible(caller)
+        )
         datasets = [
             {
                 "title": head.name,
@@ -25,7 +31,8 @@ class HomeApi:
                 "datasetFormat": "json",
                 "ingestion": bool(head.days or head.epochs),
             }
-            for head in await asyncio.to_thread(self.catalog.streams)
-            if request[CALLER].may(Action.LIST_STREAMS, head.name)
+            for head in heads
+            if caller.may(Action.LIST_STREAMS, head.name)
         ]
-        return json_response({"datasets": datasets})
+        triggered = sum(bool(rule.state.firing) for rule in rules)
+        return json_response({"datasets": datasets, "triggeredAlertsCount": triggered})

@@ -1,121 +1,156 @@
-"""Rules and targets, as callers with different grants meet them. Queries are stood in for."""
+"""Rules and targets, as users with different roles meet them."""
 
-import asyncio
-import time
-from types import SimpleNamespace
-
-import msgspec
 import pytest
 
-from common.auth import EVERY_STREAM, Action, Caller
-from common.errors import ServiceError
-from common.store.local import LocalStore
-from querier.alerts import shapes
-from querier.alerts.book import Book
-from querier.alerts.definition import Definition
-from querier.alerts.directory import Directory
-from querier.alerts.history import History
-from querier.alerts.service import Alerts
-from querier.alerts.sifting import Reading, Sifted
-from querier.alerts.state import Source
-from querier.alerts.targets import Target
-from querier.alerts.watcher import Watcher
-from tests.support.alerting import definition
-
-READING = Action.QUERY, Action.READ_ALERTS
-WRITING = *READING, Action.MANAGE_ALERTS
-
-
-def person(name, actions, streams):
-    return Caller(name, dict.fromkeys(actions, frozenset(streams)))
-
-
-ADMIN, WRITER = person("admin", WRITING, EVERY_STREAM), person("writer", WRITING, ["app"])
-READER = person("reader", READING, ["app"])
-
-
-class Queries:
-    """A query here is the names of its streams."""
-
-    async def examine(self, caller, condition):
-        return Source(tuple(condition.query.split()), 0, False)
-
-    async def measure(self, caller, condition, source, known):
-        self.last_caller = caller
-        return Sifted([Reading({"from": condition.query}, 1, True)], 1)
+from tests.support.access import new_role, new_user, origin, privilege, user_with
+from tests.support.alerting import Rule, add_target, definition
+from tests.support.api import eventually, ok, refused
+from tests.support.provider import Provider
+from tests.support.views import view
 
 
 @pytest.fixture
-def world(tmp_path):
-    people = {caller.name: caller for caller in (ADMIN, WRITER, READER)}
-    authenticator, queries = SimpleNamespace(named=people.get), Queries()
-    store, clock = LocalStore(tmp_path), time.time_ns
-    book = Book(store, clock, lambda draft: None)
-    watcher = Watcher(book, queries, authenticator, None, clock, 1)
-    directory, history = Directory(store, book), History(store, book)
-    alerts = Alerts(book, directory, history, queries, watcher, authenticator, clock)
-    with asyncio.Runner() as runner:
-        yield SimpleNamespace(alerts=alerts, people=people, queries=queries, run=runner.run)
+def streams(api, new_stream):
+    app, pay = new_stream(), new_stream()
+    api.ingest(app, {"host": "web"})
+    api.ingest(pay, {"card_number": "4111-1111"})
+    return app, pay
 
 
-def on(streams, **more):
-    return msgspec.convert(definition(streams, **more), Definition)
+def counting(table):
+    return f"SELECT count(*) FROM {table}"
 
 
-def create(world, caller, written):
-    return world.run(world.alerts.create(caller, written))[0].rule.id
+def by_card(table):
+    return f"SELECT card_number, count(*) FROM {table} GROUP BY 1"
 
 
-def test_a_rule_is_hidden_from_whoever_lacks_one_of_its_streams(world):
-    alerts, rule = world.alerts, create(world, ADMIN, on("app payroll"))
-    assert world.run(alerts.visible(WRITER)) == []
-    for call in (
-        *(action(WRITER, rule) for action in (alerts.get, alerts.events, alerts.delete)),
-        alerts.evaluate(WRITER, rule),
-        alerts.edit(WRITER, rule, on("app")),
-        alerts.switch(WRITER, rule, False),
-        alerts.mute(WRITER, rule, 1),
-    ):
-        with pytest.raises(ServiceError, match="there is no alert"):
-            world.run(call)
-
-    world.run(alerts.evaluate(ADMIN, rule))
-    world.run(alerts.edit(ADMIN, rule, on("app")))
-    shown = shapes.alert(*world.run(alerts.get(READER, rule)), 0)
-    seen = shown, world.run(alerts.events(READER, rule))
-    assert "payroll" not in repr(seen)
-    assert "payroll" in repr(world.run(alerts.events(ADMIN, rule)))
-    with pytest.raises(ServiceError, match="may not manage alerts"):
-        world.run(alerts.delete(READER, rule))
+def triggered(user):
+    return user.get(f"{origin(user)}/api/prism/v1/home")["triggeredAlertsCount"]
 
 
-def test_a_rule_runs_as_whoever_last_wrote_its_query_on_its_own_streams_only(world):
-    alerts, rule = world.alerts, create(world, ADMIN, on("app"))
-
-    def runs_as():
-        entry, _ = world.run(alerts.evaluate(ADMIN, rule))
-        return (
-            entry.state.failure.message if entry.state.failure else world.queries.last_caller.name
-        )
-
-    world.run(alerts.edit(WRITER, rule, on("app", title="renamed")))
-    assert runs_as() == "admin"
-    assert not world.queries.last_caller.may(Action.QUERY, "payroll")
-    world.run(alerts.edit(WRITER, rule, on("app ")))
-    assert runs_as() == "writer"
-    world.people["writer"] = person("writer", WRITING, ["other"])
-    assert "may no longer query" in runs_as()
-    del world.people["writer"]
-    assert "no longer exists" in runs_as()
-    world.run(alerts.edit(ADMIN, rule, on("app ")))
-    assert runs_as() == "admin"
+def evaluated(admin, rule):
+    return ok(admin.http.put(f"{rule.path}/evaluate_alert")).json()
 
 
-def test_a_target_can_be_moved_only_by_one_who_may_see_what_it_is_sent(world):
-    directory = world.alerts.directory
-    given = Target(name="n", type="webhook", endpoint="https://never-called.test")
-    target = world.run(directory.create(given)).id
-    world.run(directory.edit(WRITER, target, given))
-    create(world, ADMIN, on("payroll", targets=[target]))
-    with pytest.raises(ServiceError, match="may not see"):
-        world.run(directory.edit(WRITER, target, given))
+def test_a_writer_of_one_stream_learns_nothing_of_another(api, streams, receiver, hook):
+    (app, pay), before = streams, triggered(api)
+    writer = user_with(api, "writer", app)
+    cards = view(api, f"{pay}_cards", f"SELECT * FROM {pay}")
+    receiver.status = 503
+    hidden = [
+        Rule(api, sql, targets=[hook], tags=[pay])
+        for sql in (by_card(pay), by_card(cards), by_card(f"{app}, {pay}"))
+    ]
+    own = Rule(writer, counting(app))
+    Rule(writer, counting(app), "<")
+    assert (triggered(writer), triggered(api)) == (1, before + 4)
+    assert ok(writer.http.get("/alerts")).headers["X-P-Total"] == "2"
+
+    call, body = writer.http.request, own.get()
+    for rule in hidden:
+        for method, path in [
+            *[("GET", ""), ("GET", "/history"), ("PUT", ""), ("PUT", "/evaluate_alert")],
+            *[("PATCH", "/disable"), ("PATCH", "/update_notification_state"), ("DELETE", "")],
+        ]:
+            refused(call(method, rule.path + path, json=body | {"state": "1h"}), 404, "no alert")
+    for table in (pay, cards):
+        for method, path in [("POST", "/alerts"), ("POST", "/alerts/preview"), ("PUT", own.path)]:
+            refused(call(method, path, json=definition(by_card(table))), 403)
+    for path in ("/trash", "/metrics", f"/logstream/{pay}/budget"):
+        refused(call("GET", path), 403)
+    lists = "alerts alerts/list_tags targets views filters dashboards queries logstream"
+    shown = repr(
+        [writer.get(path) for path in (*lists.split(), f"{origin(api)}/api/prism/v1/home")]
+    )
+    assert not [word for word in (pay, "card_number", "4111-1111") if word in shown]
+    receiver.status = 200
+    for rule in hidden:
+        rule.settled()
+
+
+def test_a_rule_that_moves_to_another_stream_keeps_its_past_to_itself(api, streams):
+    app, pay = streams
+    reader, rule = user_with(api, "reader", app), Rule(api, by_card(pay))
+    rule.edit(query=counting(app))
+    rule.evaluate()
+    assert "4111-1111" in repr(rule.history())
+    assert "4111-1111" not in repr([reader.get(rule.path), reader.get(f"{rule.path}/history")])
+    refused(reader.http.delete(rule.path), 403, "may not manage alerts")
+
+
+def test_a_rule_stops_with_its_owners_rights_and_says_so(api, streams, receiver, hook):
+    app, pay = streams
+    role = new_role(api, privilege("writer", app))
+    owner = new_user(api, role)
+    rule = Rule(owner, counting(app), ">", 5, [hook])
+    rule.api = api
+    ok(api.http.put(f"/role/{role}", json=[privilege("writer", pay)]))
+    api.ingest(app, [{"host": "web"}] * 9)
+    rule.evaluate()
+    assert "may no longer query" in rule.evaluate()["error"]
+    assert receiver.headings() == ["CANNOT BE EVALUATED"]
+
+    ok(api.http.put(f"/role/{role}", json=[privilege("writer", app)]))
+    ok(api.http.delete(f"/user/{owner.name}"))
+    new_user(api, role, name=owner.name)
+    assert "no longer exists" in rule.evaluate()["error"]
+    assert rule.edit()["owner"] == "admin"
+    assert rule.evaluate()["error"] is None
+    assert receiver.headings()[1:] == ["EVALUATED AGAIN", "FIRING"]
+
+
+def test_whoever_changes_the_query_or_adds_a_target_becomes_the_owner(api, streams, hook):
+    app, _ = streams
+    writer, rule = user_with(api, "writer", app), Rule(api, counting(app), "<")
+    rule.api = writer
+    assert rule.edit(title="renamed")["owner"] == "admin"
+    assert rule.edit(targets=[hook])["owner"] == writer.name
+    rule.api = api
+    assert rule.edit(targets=[])["owner"] == writer.name
+    assert rule.edit(query=f"{counting(app)} WHERE true")["owner"] == "admin"
+
+
+def test_a_view_cannot_lead_a_rule_to_another_stream(api, streams):
+    app, pay = streams
+    reader, name = user_with(api, "reader", app), f"{app}_hosts"
+    view(api, name, f"SELECT host FROM {app}")
+    rule = Rule(api, f"SELECT host, count(*) FROM {name} GROUP BY 1")
+    assert reader.get(rule.path)["groups"][0]["labels"] == {"host": "web"}
+    view(api, name, f"SELECT card_number AS host FROM {pay}")
+    assert "save the rule" in rule.evaluate()["error"]
+    assert pay not in repr([reader.get(rule.path), reader.get(f"{rule.path}/history")])
+    assert rule.edit()["datasets"] == [pay]
+    assert rule.evaluate()["groups"][0]["labels"] == {"host": "4111-1111"}
+    refused(reader.http.get(rule.path), 404)
+
+
+def test_a_target_can_be_moved_only_by_one_who_may_see_what_it_is_sent(api, streams, receiver):
+    app, pay = streams
+    writer = user_with(api, "writer", app)
+    target = add_target(writer, receiver.url)
+    path = f"/targets/{target}"
+    moved = writer.get(path)["target"] | {"endpoint": f"{receiver.url}/moved"}
+    ok(writer.http.put(path, json=moved))
+    Rule(api, counting(pay), "<", targets=[target])
+    refused(writer.http.put(path, json=moved), 403, "may not see")
+    refused(writer.http.delete(path), 409)
+
+
+def test_groups_lapse_for_an_owner_who_stays_away(start_server):
+    with Provider() as provider:
+        server = start_server(**provider.settings, P_OIDC_GROUPS_LIFETIME="4")
+        admin, role = server.api, new_role(server.api, privilege("writer", "app"))
+        admin.ingest("app", {"n": 1})
+        provider.set_groups("ann", role)
+        ann = provider.sign_in(server.url, "ann")
+        rule = Rule(ann, counting("app"))
+
+        def has_lapsed():
+            return "has not signed in" in (evaluated(admin, rule)["error"] or "")
+
+        eventually(has_lapsed)
+        eventually(lambda: ann.get("/session") and not evaluated(admin, rule)["error"])
+        eventually(has_lapsed)
+        ok(admin.http.patch("/user/ann/role/add", json=[role]))
+        assert evaluated(admin, rule)["error"] is None

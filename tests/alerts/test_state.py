@@ -37,6 +37,17 @@ def kinds(draft):
     return [delivery.notice.kind for delivery in draft.outbox.values()]
 
 
+def test_windows_meet_however_late_each_evaluation_begins():
+    draft, ends = begin(), []
+    evaluate(draft, {})
+    for late in (1, 40 * SECOND, SECOND):
+        draft.now = timing.evaluation_due(draft.entries["r"], draft.now) + late
+        ends.append(timing.evaluated_as_of(draft.entries["r"], draft.now))
+        evaluate(draft, {})
+    assert ends[2] - ends[1] == ends[1] - ends[0] == 60 * MINUTE
+    assert timing.evaluated_as_of(draft.entries["r"], 9 * DAY) == 9 * DAY
+
+
 STEPS = st.sampled_from(["mute", "unmute", "disable", "enable", "rename", None]) | st.dictionaries(
     st.sampled_from("abc"), st.integers(0, 1)
 )
