@@ -61,14 +61,21 @@ def standalone(events: list[bytes]) -> Iterator[str]:
 
 
 def bucket_requests(events: list[bytes]) -> Iterator[str]:
+    for period_s in (60, PERIOD_S):
+        yield from _far_bucket(events, period_s)
+
+
+def _far_bucket(events: list[bytes], period_s: int) -> Iterator[str]:
     with systems.cluster() as system, bucket.relayed(system) as relay, _serving() as target:
-        _set_up(system, events, target, callers=16)
+        _set_up(system, events, target, callers=16, period_s=period_s)
         relay.take(1)
-        lags = _lags(system)
-        yield f"Bucket requests in a round of {RULES:,} rules: {relay.take(1)}"
+        lags = _lags(system, period_s)
+        yield f"Bucket requests in a {period_s} s round of {RULES:,} rules: {relay.take(1)}"
         yield f"At {bucket.DELAY_S * 1000:.0f} ms each, no rule later than {max(lags):.1f} s"
-        seconds = _storm(system, target)
-        yield f"In the {seconds:.0f} s in which all fire: {relay.take(1)}"
+        yield f"In that round's second half: {max(lags[len(lags) // 2 :]):.1f} s"
+        if period_s == PERIOD_S:
+            seconds = _storm(system, target)
+            yield f"In the {seconds:.0f} s in which all fire: {relay.take(1)}"
 
 
 @contextmanager
@@ -82,7 +89,11 @@ def _serving() -> Iterator[_Target]:
 
 
 def _set_up(
-    system: systems.Skidway, events: list[bytes], hook: _Target, callers: int
+    system: systems.Skidway,
+    events: list[bytes],
+    hook: _Target,
+    callers: int,
+    period_s: int = PERIOD_S,
 ) -> tuple[list[str], float]:
     """The rules' ids, and how long they took to create. No two have the same query."""
     load.send_batches(system, batches(events, 1000))
@@ -99,7 +110,7 @@ def _set_up(
             "query": f"SELECT service, count(*) FROM logs WHERE {where} GROUP BY 1",
             "thresholdConfig": {"operator": ">", "value": 0},
             "targets": [target.json()["id"]],
-            "evalConfig": {"rollingWindow": {"evalStart": "1h", "evalFrequency": PERIOD_S / 60}},
+            "evalConfig": {"rollingWindow": {"evalStart": "1h", "evalFrequency": period_s / 60}},
         }
         return str(api.post("/alerts", json=body).raise_for_status().json()["id"])
 
@@ -108,9 +119,9 @@ def _set_up(
         return list(pool.map(create, range(RULES))), time.monotonic() - began
 
 
-def _lags(system: systems.Skidway) -> list[float]:
+def _lags(system: systems.Skidway, period_s: int = PERIOD_S) -> list[float]:
     """Over one period."""
-    lags, end = [], time.monotonic() + PERIOD_S
+    lags, end = [], time.monotonic() + period_s
     while time.monotonic() < end:
         text = system.api.get("/metrics").text
         lags.append(float(text.partition("\nskidway_alert_lag_seconds ")[2].split()[0]))

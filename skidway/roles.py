@@ -29,7 +29,6 @@ from querier.api.cluster import ClusterApi
 from querier.api.dashboards import DashboardsApi
 from querier.api.explore import ExploreApi
 from querier.api.filters import FiltersApi
-from querier.api.home import HomeApi
 from querier.api.openapi import OpenApi, greeting_routes
 from querier.api.query import QueryApi
 from querier.api.rejected import RejectedApi
@@ -140,7 +139,6 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         *DashboardsApi(inspector, clock).routes(),
         *BudgetsApi(catalog, admin).routes(),
         *TailApi(explore, peers, shared.stopping, shared.guard).routes(),
-        *HomeApi(catalog).routes(),
         *OpenApi().routes(),
         *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),
         *RemovalApi(explore, eraser, trash).routes(),

@@ -21,8 +21,9 @@ class Dataset(Struct, rename="camel"):
     ingestion: bool
 
 
-class Home(Struct):
+class Home(Struct, rename="camel"):
     datasets: list[Dataset]
+    triggered_alerts_count: int
 
 
 class ArrowField(Struct):
