@@ -25,6 +25,7 @@ from skidway.shipping.inputs.content import Unreadable
 UNREADABLE, REFUSED = 3, 4
 
 REMEMBERED_REMARKS = 20_000
+WAIT_REMARK_EVERY_S = 60  # A stream that is over its budget waits before every batch.
 
 
 class Report:
@@ -35,6 +36,7 @@ class Report:
         self._lock = RLock()
         self._said: LRUCache[str, bool] = LRUCache(REMEMBERED_REMARKS)
         self._is_waiting = False
+        self._silent_until = 0.0
         columns = BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn()
         self._bar = Progress(
             *columns,
@@ -89,8 +91,8 @@ class Report:
 
     def waiting(self, cause: str) -> None:
         with self._lock:
-            if not self._is_waiting:
-                self._is_waiting = True
+            if not self._is_waiting and (now := time.monotonic()) >= self._silent_until:
+                self._is_waiting, self._silent_until = True, now + WAIT_REMARK_EVERY_S
                 self.say(f"waiting for the server: {cause[:300]}")
 
     def refused(self, name: str, span: str, count: int, reason: str) -> None:

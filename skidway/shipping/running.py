@@ -7,23 +7,21 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import httpx
 
-from common.catalog.names import no_such_stream
 from common.checkpoints import Checkpoint, carry_on
-from common.clock import LATEST, SECOND
-from skidway.client.connection import ServerError, call
+from common.clock import LATEST
 from skidway.shipping.crew import GRACE_S, Crew
 from skidway.shipping.following.follower import Follower
 from skidway.shipping.formats.options import ParseOptions
 from skidway.shipping.inputs.listing import Inputs
 from skidway.shipping.options import MAX_BATCH_LINES, Following, Pace
+from skidway.shipping.positions.deletion import forget_if_deleted
 from skidway.shipping.positions.ledger import Ledger
 from skidway.shipping.positions.recognition import Recogniser
-from skidway.shipping.positions.records import Record, digest
+from skidway.shipping.positions.records import digest
 from skidway.shipping.report import Report
 from skidway.shipping.sending.batches import Batch, Recipe
 from skidway.shipping.sending.delivery import Delivery
@@ -32,7 +30,6 @@ from skidway.shipping.shipper import Shipper
 from skidway.shipping.sweeping import Sweep
 
 SENDERS = 4
-ASK_WITHIN_S = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +61,8 @@ class Shipment:
         def work() -> None:
             if again:
                 ledger.forget(LATEST, lambda record: self.inputs.covers(os.fsdecode(record.name)))
-            elif positions and ledger.forget(_empty_since(client, stream), _has_stored_lines):
-                report.say(f"stream {stream} has been deleted, so its files are sent again")
+            elif positions:
+                forget_if_deleted(ledger, client, stream, report)
             self._ship(ledger, delivery.deliver, self.pace.readers, SENDERS)
 
         with report.showing():
@@ -115,26 +112,3 @@ def ledger_path(folder: Path, url: httpx.URL, stream: str) -> Path:
     host = "localhost" if url.host in ("127.0.0.1", "::1") else url.host
     server = digest(f"{host}:{url.port}{url.path}".encode())
     return folder / f"{stream}-{server}.sqlite"
-
-
-def _has_stored_lines(record: Record) -> bool:
-    """A first batch that is under way may yet arrive, so its record must keep its key."""
-    return record.position.offset > record.start
-
-
-def _empty_since(client: httpx.Client, stream: str) -> int:
-    """A time from before which the stream surely holds nothing.
-
-    An ingestor cannot tell, nor can a caller that may only ingest. Then the positions stand.
-    """
-    now = time.time_ns()
-    try:
-        reply = call(client, "GET", f"/logstream/{stream}/info", timeout=ASK_WITHIN_S)
-        info = reply.json()
-        if "firstEventAt" in info or "X-P-Incomplete" in reply.headers:
-            return 0
-        return min(int(datetime.fromisoformat(info["createdAt"]).timestamp() * SECOND), now)
-    except ServerError as error:
-        return now if str(error) == str(no_such_stream(stream)) else 0
-    except (ValueError, TypeError, KeyError):
-        return 0  # It is no Skidway server, as the first batch will show.

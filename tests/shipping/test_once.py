@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.access import new_key, new_role, privilege
 from tests.support.api import eventually, ok
 from tests.support.deployments import Standalone, arm, await_crash, running
 from tests.support.shipping import Shipper, lines, open_files
@@ -131,11 +132,35 @@ def test_positions_belong_to_one_stream_while_it_exists(ship, api, new_stream):
     ship.run("app.log", "--again")
     ship.holds(lines("a") * 2)
     for is_created_again in (False, True):
-        ok(api.http.delete(f"/logstream/{ship.stream}"))
+        ok(api.http.delete(f"/logstream/{ship.stream}?purge=true"))
         if is_created_again:
             ok(api.create(ship.stream))
         assert "has been deleted" in ship.run("app.log")
         ship.holds(lines("a"))
+
+
+def test_a_stream_that_is_restored_from_the_trash_has_each_line_once(ship, api):
+    ship.write("app.log", lines("a"))
+    ship.run("app.log")
+    ok(api.http.delete(f"/logstream/{ship.stream}"))
+    writer = new_key(api, new_role(api, privilege("writer", ship.stream)))  # Who sees no trash.
+    assert "may be restored" in ship.run("app.log", env={"P_API_KEY": writer["apiKey"]})
+    ship.append("app.log", lines("b"))
+    assert "may be restored" in ship.run("app.log")
+    ok(api.http.post(f"/trash/{ship.stream}/restore"))
+    ship.holds(lines("a"), lines("b"))
+
+
+def test_a_key_that_may_only_ingest_waits_out_a_budget_and_says_so_once(ship, api):
+    key = new_key(api, new_role(api, privilege("ingestor", ship.stream)))
+    login = {"P_API_KEY": key["apiKey"]}
+    ship.write("app.log", lines("a"))
+    ship.run("app.log", env=login)
+    ok(api.http.put(f"/logstream/{ship.stream}/budget", json={"eventsPerSecond": 20}))
+    ship.append("app.log", lines("b", 200))
+    assert ship.run("app.log", "--batch", 20, env=login).count("over its budget") <= 1
+    ship.holds(lines("a"), lines("b", 200))
+    assert "may not ingest" in ship.run("app.log", "--stream", "other", env=login, status=1)
 
 
 def test_two_shippers_share_positions_but_never_a_file(ship):
