@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from common.errors import CommandError
 from skidway.client.terminal import Record, Terminal, as_json, printable
 
 
@@ -44,10 +45,13 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
         with path.open("wb") as out:
             yield out
     else:
-        unfinished = path.with_name(f"{path.name}.{os.getpid()}.part")
+        target = path.resolve()  # A link stays a link.
+        unfinished = target.with_name(f"{target.name}.{os.getpid()}.part")
         try:
             with unfinished.open("wb") as out:
                 yield out
-            unfinished.replace(path)
+            unfinished.replace(target)
+        except OSError as error:
+            raise CommandError(f"--output: cannot write {path}: {error.strerror}") from error
         finally:
             unfinished.unlink(missing_ok=True)

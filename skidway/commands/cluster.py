@@ -47,7 +47,7 @@ def drain(*, url: Url = DEFAULT_URL) -> None:
     from skidway.client import draining
     from skidway.client.connection import connect
 
-    with connect(url) as client:
+    with connect(url, is_direct=True) as client:
         draining.drain(client)
 
 

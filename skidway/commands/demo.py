@@ -12,6 +12,7 @@ def register(app: App) -> None:
     def demo(
         *,
         url: Url = DEFAULT_URL,
+        ingest_url: str | None = None,
         hours: Annotated[float, Parameter(validator=validators.Number(gte=1, lte=8760))] = 3,
         rate: Annotated[float, Parameter(validator=validators.Number(gte=0.01, lte=10_000))] = 3,
         seed: int = 1,
@@ -21,6 +22,8 @@ def register(app: App) -> None:
 
         Parameters
         ----------
+        ingest_url
+            Where to send events, if --url is a query node.
         hours
             How much history to make.
         rate
@@ -34,11 +37,12 @@ def register(app: App) -> None:
 
         from common.clock import HOUR
         from skidway.client.connection import connect
-        from skidway.demo.filling import APP, STREAMS, fill
+        from skidway.demo.filling import APP, STREAMS, fill, prepare
 
         is_told = False
-        with connect(url) as client:
-            for sent, is_full in fill(client, time.time_ns, int(hours * HOUR), rate, seed, follow):
+        with connect(url) as client, connect(ingest_url or url) as intake:
+            prepare(client)
+            for sent, is_full in fill(intake, time.time_ns, int(hours * HOUR), rate, seed, follow):
                 if is_full and not is_told:
                     is_told = True
                     console = client.base_url.join(f"../../#/explore?stream={APP}&from=1h")

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -89,7 +91,8 @@ def query(
     if chosen == "parquet" and is_terminal:
         raise CommandError("Parquet is not for a terminal; add --output FILE")
 
-    with connect(url) as client, destination(output) as out:
+    flags = {"startTime": "--since" if since else "--from", "endTime": "--to"}
+    with connect(url) as client, destination(output) as out, _called(flags):
         asker = Asker(client, span, partial, chosen, out, terminal(out))
         if is_sql:
             has_rows = asker.sql(text)
@@ -106,6 +109,18 @@ def query(
     if asker.silent:
         remark(f"Incomplete: ingestor {', '.join(sorted(asker.silent))} did not answer.")
     return INCOMPLETE if asker.silent else 0
+
+
+@contextmanager
+def _called(flags: dict[str, str]) -> Iterator[None]:
+    """The server complains of a request's fields, which the user knows as flags."""
+    try:
+        yield
+    except CommandError as error:
+        if not str(error).startswith(tuple(flags)):
+            raise
+        text = re.sub("|".join(flags), lambda field: flags[field[0]], str(error))
+        raise CommandError(text) from error
 
 
 def tail(

@@ -21,14 +21,20 @@ INCIDENT_AGO = (32 * MINUTE, 14 * MINUTE)
 _SERVER_SPAN, _STATUS_ERROR = 2, 2  # OTLP's numbers
 
 
+def prepare(client: httpx.Client) -> None:
+    """Create the streams. Empty ones, as a run that could send nothing leaves, will do."""
+    existing = sorted(set(STREAMS).intersection(streams.names(client)))
+    if any("firstEventAt" in streams.info(client, name) for name in existing):
+        names = " ".join(existing)
+        raise CommandError(f"the demo's streams exist; run skidway stream delete {names}")
+    for name in sorted({APP, ACCESS}.difference(existing)):
+        call(client, "PUT", f"/logstream/{name}", headers={"X-P-Time-Partition": "timestamp"})
+
+
 def fill(
     client: httpx.Client, clock: Clock, history: int, rate: float, seed: int, follow: bool
 ) -> Iterator[tuple[int, bool]]:
     """After each batch, yield the events sent so far, and whether the history is complete."""
-    if taken := sorted(set(STREAMS).intersection(streams.names(client))):
-        raise CommandError(f"the demo's streams exist; run skidway stream delete {' '.join(taken)}")
-    for name in (APP, ACCESS):
-        call(client, "PUT", f"/logstream/{name}", headers={"X-P-Time-Partition": "timestamp"})
     now = clock()
     shop = Shop(Random(seed), rate, range(now - INCIDENT_AGO[0], now - INCIDENT_AGO[1]))
     at, sent = now - history, 0

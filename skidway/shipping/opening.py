@@ -82,7 +82,7 @@ def local_server(folder: Path, port: int | None, *, is_kept: bool) -> Iterator[L
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # Should we be killed.
         )
     try:
-        with connect(address, {}, trust_env=False) as client:
+        with connect(address, {}) as client:
             yield LocalServer(f"http://{address}", client, process, log)
     finally:
         if is_kept:

@@ -16,6 +16,7 @@ from urllib.parse import parse_qs
 
 import psutil
 
+from deploy.processes import free_port
 from tests.support.api import Api, eventually
 from tests.support.shipping import lines
 
@@ -90,7 +91,8 @@ def test_files_folders_and_archives_are_served_until_ctrl_c(tmp_path):
         assert files == [f"{tmp_path}/{name}" for name in inside]
 
         words = shlex.split(re.search(r"Query: +P_PASSWORD= (.*)", said)[1])
-        found = subprocess.check_output([sys.executable, "-m", *words], env={"NO_PROXY": "*"})
+        proxy = {"HTTP_PROXY": f"http://127.0.0.1:{free_port()}"}  # Which nothing listens on.
+        found = subprocess.check_output([sys.executable, "-m", *words], env=proxy)
         assert b"an error in a folder" in found
 
         helpers = psutil.Process(process.pid).children(recursive=True)

@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from deploy.processes import free_port
+from tests.support.access import new_key, new_role, privilege
 from tests.support.api import ok
 from tests.support.command import on_a_terminal, records, run, started
 
@@ -94,6 +95,28 @@ def test_failures_name_their_cause(server, logs):
     assert "cannot reach 127.0.0.1" in run(nobody, "query", "SELECT 1", status=1)[1]
 
 
+def test_an_error_names_the_flag_and_shows_a_log_as_text(server, logs, tmp_path):
+    assert "--since '5'" in run(server, "query", "SELECT 1", "--since", "5", status=1)[1]
+    nowhere = tmp_path / "missing/a.csv"
+    assert f"write {nowhere}: No" in run(server, "query", "SELECT 1", "-o", nowhere, status=1)[1]
+    cast = f"SELECT message::int FROM {logs} WHERE id = 2"
+    assert "boom\\x1b[2J" in run(server, "query", cast, status=1)[1]
+
+
+def test_output_goes_through_a_link(server, tmp_path):
+    (link := tmp_path / "latest").symlink_to("a.json")
+    run(server, "query", "SELECT 1 AS n", "-o", link)
+    assert link.is_symlink()
+    assert json.loads((tmp_path / "a.json").read_text()) == {"n": 1}
+
+
+def test_credentials_may_end_in_a_newline_and_are_never_shown(server, api, logs):
+    key = new_key(api, new_role(api, privilege("reader", logs)))["apiKey"]
+    assert len(records(server, "query", "started", P_API_KEY=f"{key}\n")) == 1
+    run(server, "query", "SELECT 1", P_PASSWORD="admin\n")
+    assert key not in run(server, "query", "SELECT 1", status=1, P_API_KEY=f"{key}\nx")[1]
+
+
 def test_a_reader_that_stops_early_ends_it_quietly(server):
     with started(server, "query", "SELECT * FROM range(3000000)") as process:
         assert json.loads(process.stdout.readline()) == {"value": 0}
@@ -129,6 +152,17 @@ def test_a_silent_ingestor_shows_in_the_status_and_in_exit_codes(start_cluster):
     assert down["node"] in remarks
     run(querier, "cluster", "forget", down["node"])
     assert {node["state"] for node in records(querier, "cluster", "status")} == {"up"}
+
+
+def test_a_command_says_when_it_has_the_wrong_kind_of_node(start_cluster):
+    cluster = start_cluster()
+    querier, ingestor = cluster.querier, cluster.ingestors[0]
+    assert "An ingestor only takes events" in run(ingestor, "query", "SELECT 1", status=1)[1]
+    assert "this is a query node" in run(querier, "cluster", "drain", status=1)[1]
+    demo = ("demo", "--hours", 1, "--rate", 0.05)
+    assert "this is a query node" in run(querier, *demo, status=1)[1]
+    run(querier, *demo, "--ingest-url", ingestor.url)
+    assert cluster.api.count("demo_access") > 0
 
 
 def test_the_demo_has_an_incident_to_find(start_server):

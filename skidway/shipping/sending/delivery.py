@@ -89,7 +89,7 @@ class Delivery:
                 return _reply(sent.text, f"is --url right? It answered {excerpt(sent.text)}")
             except ServerError as error:
                 if error.status == HTTPStatus.BAD_REQUEST:  # Perhaps every record was refused.
-                    return _reply(str(error), str(error))
+                    return _reply(error.verbatim, str(error))
                 is_too_large = error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
                 if is_too_large and len(batch.data) > SMALLEST_PIECE_BYTES:
                     return None
