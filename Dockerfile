@@ -12,6 +12,7 @@ RUN /opt/skidway/bin/pip install --no-cache-dir --constraint requirements.lock '
 FROM python:3.11-slim
 COPY --from=build /opt/skidway /opt/skidway
 RUN install -d -o 10001 -g 10001 /var/lib/skidway
+ENV HOME=/var/lib/skidway
 ENV PATH=/opt/skidway/bin:$PATH
 USER 10001:10001
 WORKDIR /var/lib/skidway

@@ -4,6 +4,7 @@ A tenant owns its objects, so Kubernetes removes them when it goes. It does not 
 staging volumes or its Secrets, so those stay, and a tenant of the same name finds them again.
 """
 
+import re
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import Any
 from kubernetes.dynamic import DynamicClient
 from kubernetes.dynamic.exceptions import ConflictError, DynamicApiError, NotFoundError
 
+from common.store.settings import GOOGLE_URL
 from skidway.operator import manifests
 from skidway.operator.manifests import Object
 
@@ -76,7 +78,7 @@ class Tenants:
         if _is_admitted(tenant):
             return
         for other in self._tenants.get().to_dict()["items"]:
-            if _is_admitted(other) and _bucket(other) == _bucket(tenant):
+            if _is_admitted(other) and bucket_of(other) == bucket_of(tenant):
                 raise Refusal("another tenant uses this bucket")
 
     def _check_is_ours(self, item: Object, namespace: str, uid: str) -> None:
@@ -114,10 +116,16 @@ def _is_admitted(tenant: Object) -> bool:
     return "observedGeneration" in tenant.get("status", {})
 
 
-def _bucket(tenant: Object) -> tuple[str, ...]:
+def bucket_of(tenant: Object) -> tuple[str, ...]:
+    """Equal for the usual ways to spell one bucket's address."""
     store = tenant["spec"]["store"]
-    url = store.get("url", "").rstrip("/").lower()
-    return store["type"], url, store.get("account", ""), store["bucket"]
+    url = store.get("url") or GOOGLE_URL
+    place = re.sub(r"^\w+://|(:80|:443)?/*$", "", url.lower())
+    place = re.sub(r"\.svc(\.cluster\.local)?(?=[:/]|$)", "", place)
+    if place.endswith(".amazonaws.com"):  # A bucket has one name at every region's address.
+        place = "amazonaws.com"
+    account = store["account"] if store["type"] == "blob" else ""
+    return place, account, store["bucket"]
 
 
 def _is_settled(workload: Mapping[str, Any]) -> bool:

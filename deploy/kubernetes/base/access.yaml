@@ -5,17 +5,18 @@ metadata:
   name: skidway-node
 automountServiceAccountToken: false
 ---
+# Not app.kubernetes.io/instance: a Helm release of the same name has that too, and would be shut in.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   name: skidway-inside
 spec:
   podSelector:
-    matchLabels: {app.kubernetes.io/instance: "skidway"}
+    matchLabels: {skidway.internal/instance: "skidway"}
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app.kubernetes.io/instance: "skidway"}
+            matchLabels: {skidway.internal/instance: "skidway"}
 ---
 # Shippers and people, from namespaces that carry this label.
 apiVersion: networking.k8s.io/v1
@@ -24,7 +25,7 @@ metadata:
   name: skidway-clients
 spec:
   podSelector:
-    matchLabels: {app.kubernetes.io/instance: "skidway"}
+    matchLabels: {skidway.internal/instance: "skidway"}
   ingress:
     - from:
         - namespaceSelector:

@@ -3,7 +3,7 @@ kind: Service
 metadata:
   name: skidway-ingestor
 spec:
-  selector: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: ingestor}
+  selector: {skidway.internal/instance: "skidway", app.kubernetes.io/component: ingestor}
   ports:
     - {name: http, port: 8000}
 ---
@@ -17,10 +17,10 @@ spec:
   # A volume may hold acknowledged rows, so only a person deletes one.
   persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
   selector:
-    matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: ingestor}
+    matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: ingestor}
   template:
     metadata:
-      labels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: ingestor}
+      labels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: ingestor}
     spec:
       serviceAccountName: skidway-node
       # A stop takes seconds. The hour is for `drain` to wait out an outage of the bucket.
@@ -37,7 +37,7 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: ingestor}
+            matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: ingestor}
       containers:
         - name: ingestor
           image: skidway:0.1.0
@@ -60,10 +60,13 @@ spec:
             httpGet: {path: /api/v1/liveness, port: http}
             periodSeconds: 2
             failureThreshold: 300
+            terminationGracePeriodSeconds: 30
           livenessProbe:
             httpGet: {path: /api/v1/liveness, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+            # Or a hung process would get the pod's hour. A restarted container keeps its volume.
+            terminationGracePeriodSeconds: 30
           # Not /readiness: while the bucket is down, an ingestor still takes events.
           readinessProbe:
             httpGet: {path: /api/v1/liveness, port: http}
@@ -115,4 +118,4 @@ metadata:
 spec:
   maxUnavailable: 1
   selector:
-    matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: ingestor}
+    matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: ingestor}

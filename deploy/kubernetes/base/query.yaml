@@ -3,7 +3,7 @@ kind: Service
 metadata:
   name: skidway-query
 spec:
-  selector: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: query}
+  selector: {skidway.internal/instance: "skidway", app.kubernetes.io/component: query}
   ports:
     - {name: http, port: 8000}
 ---
@@ -15,10 +15,10 @@ spec:
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
-    matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: query}
+    matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: query}
   template:
     metadata:
-      labels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: query}
+      labels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: query}
     spec:
       serviceAccountName: skidway-node
       terminationGracePeriodSeconds: 40

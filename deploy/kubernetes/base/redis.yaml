@@ -3,7 +3,7 @@ kind: Service
 metadata:
   name: skidway-redis
 spec:
-  selector: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: redis}
+  selector: {skidway.internal/instance: "skidway", app.kubernetes.io/component: redis}
   ports:
     - {name: redis, port: 6379}
 ---
@@ -14,10 +14,10 @@ metadata:
 spec:
   strategy: {type: Recreate}  # Two at once would each hold half of the idempotency keys.
   selector:
-    matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: redis}
+    matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: redis}
   template:
     metadata:
-      labels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: redis}
+      labels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: redis}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

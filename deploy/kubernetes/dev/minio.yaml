@@ -11,7 +11,7 @@ kind: Service
 metadata:
   name: skidway-minio
 spec:
-  selector: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: minio}
+  selector: {skidway.internal/instance: "skidway", app.kubernetes.io/component: minio}
   ports:
     - {name: s3, port: 9000}
 ---
@@ -31,10 +31,10 @@ metadata:
 spec:
   strategy: {type: Recreate}
   selector:
-    matchLabels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: minio}
+    matchLabels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: minio}
   template:
     metadata:
-      labels: {app.kubernetes.io/instance: "skidway", app.kubernetes.io/component: minio}
+      labels: {skidway.internal/instance: "skidway", app.kubernetes.io/component: minio}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
