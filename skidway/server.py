@@ -11,6 +11,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 import uvloop
 import xxhash
@@ -31,7 +32,7 @@ from common.tasks import attempt, repeat, running
 from common.web.guard import Guard
 from common.web.server import HttpServer
 from common.web.site import Site
-from common.web.status import StatusApi
+from common.web.status import NODE_HEADER, StatusApi
 from ingestor.wal.staging import Staging
 from querier.api.console import with_console
 from skidway.about import describe
@@ -135,9 +136,13 @@ async def _member(node: Node, shared: Shared) -> AsyncIterator[None]:
     membership = shared.membership
 
     async def check_credentials(other: Node) -> None:
+        call = partial(shared.client.call, other, "GET")
         with suppress(TimeoutError):
             try:
-                await asyncio.wait_for(shared.client.call(other, "GET", "/api/v1/about"), 1)
+                async with asyncio.timeout(1):
+                    # The address of a dead node may have passed to another deployment's.
+                    if (await call("/api/v1/liveness")).headers.get(NODE_HEADER) == other.id:
+                        await call("/api/v1/about")
             except PeerError as error:
                 if error.status == 401:
                     raise StartupError(f"P_USERNAME and P_PASSWORD: {error}") from error

@@ -12,6 +12,7 @@ from common.store.base import ObjectStore, StoreError
 from common.web.routes import Route, json_response
 
 READINESS_TIMEOUT_S = 3
+NODE_HEADER = "X-P-Node"
 
 
 class StatusApi:
@@ -33,7 +34,7 @@ class StatusApi:
         ]
 
     async def liveness(self, request: web.Request) -> web.Response:
-        return web.Response()
+        return web.Response(headers={NODE_HEADER: str(self._about["nodeId"])})
 
     async def readiness(self, request: web.Request) -> web.Response:
         try:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from common.cluster.membership import Membership, Node
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.deployments import Cluster, refusal_to_start, running
 
@@ -155,6 +156,13 @@ def test_nodes_describe_themselves_and_each_other(cluster):
 def test_a_node_with_another_password_does_not_start(cluster):
     stranger = cluster.another(cluster.ingestors[0], P_PASSWORD="another")
     assert "P_USERNAME and P_PASSWORD" in refusal_to_start(stranger)
+
+
+def test_a_stranger_at_a_dead_nodes_address_stops_no_start(cluster, start_server):
+    stranger, membership = start_server(P_PASSWORD="another"), Membership(cluster.store)
+    membership.join(Node("dead", "ingestor", f"{stranger.url}/", "gone", ""))
+    assert cluster.another(cluster.querier).start().stop() == 0
+    membership.leave("dead")
 
 
 def test_a_missing_object_in_s3_is_an_error_that_names_it(cluster, stream):
