@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 from selenium.webdriver import Firefox, FirefoxOptions, FirefoxService
 
 from deploy.processes import free_port
@@ -62,5 +63,13 @@ def browser(folder: Path, time_zone: str = "UTC") -> Iterator[Firefox]:
 
 
 def sign_in(driver: Firefox, url: str, username: str = "admin", password: str = "admin") -> None:
-    """The browser keeps Basic credentials that it was once given in an address."""
-    driver.get(url.replace("://", f"://{username}:{password}@") + "/api/v1/metrics")
+    """Get a session's cookie, without loading the console."""
+    driver.get(f"{url}/api/v1/liveness")
+    reply = httpx.post(
+        f"{url}/api/v1/session",
+        json={"username": username, "password": password},
+        trust_env=False,
+        timeout=60,
+    )
+    cookie = reply.raise_for_status().cookies["session"]
+    driver.add_cookie({"name": "session", "value": cookie, "path": "/", "httpOnly": True})

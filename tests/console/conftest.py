@@ -20,8 +20,9 @@ def driver(downloads):
 def console_at(driver):
     """A console with no preferences. An uncaught error or a breach of its policy fails the test."""
 
-    def signed_in(url):
-        console = Console(driver, url)
+    def signed_in(url, *credentials):
+        """As the root user, unless a name and a password are given."""
+        console = Console(driver, url, *credentials)
         console.run("localStorage.clear()")
         return console
 

@@ -32,10 +32,10 @@ NAMED = f"""{SHOWN}.find((one) => [one.textContent.trim(), one.ariaLabel].includ
 
 
 class Console:
-    def __init__(self, driver, url):
+    def __init__(self, driver, url, *credentials):
         self.driver = driver
         self.url = url
-        sign_in(driver, url)
+        sign_in(driver, url, *credentials)
 
     def open(self, page="", **params):
         """Load the page afresh, as from a link."""

@@ -2,7 +2,7 @@ import { h } from "../lib/dom.js";
 import { bytes, compact, percent, plural } from "../lib/format.js";
 import { between } from "../lib/time.js";
 import { chart } from "../ui/chart.js";
-import { badge, button, card, meter } from "../ui/controls.js";
+import { badge, button, card, meter, tile } from "../ui/controls.js";
 import { legend, seriesColor } from "../ui/legend.js";
 import { usualStep } from "../ui/plot.js";
 import { empty } from "../ui/states.js";
@@ -69,8 +69,6 @@ function tiles(rows, isStandalone) {
     running.some((last) => last[name] != null) ? format(sum(running, name)) : NONE;
   const written = sum(all, "written");
   const busiest = Math.max(...up.map(({ added }) => added)) / (sum(up, "added") / up.length);
-  const tile = (title, value, note, tone) =>
-    h("div.card.tile", { class: tone }, h("h2", title), h("strong", value), h("small", note));
   const down = listed.length - up.length;
   return h(
     "div.tiles",

@@ -12,24 +12,33 @@ export class ApiError extends Error {
 }
 
 export function streamPath(stream, route) {
-  return `/logstream/${encodeURIComponent(stream)}/${route}`;
+  return `/logstream/${encodeURIComponent(stream)}${route ? `/${route}` : ""}`;
 }
 
 export class Api {
   #onIncomplete;
+  #onSignedOut;
 
-  constructor(root, onIncomplete) {
+  /** A request that gets 401 waits for `onSignedOut()`, and is then sent again. */
+  constructor(root, { onIncomplete, onSignedOut } = {}) {
     this.root = root.replace(/\/$/, "");
     this.#onIncomplete = onIncomplete;
+    this.#onSignedOut = onSignedOut;
   }
 
   /** Paths are under /api/v1, unless they begin with /api. Any failure is an ApiError. */
-  async send(method, path, { body, query, signal } = {}) {
+  async send(method, path, options = {}) {
+    const { body, query, signal } = options;
     const url = new URL(this.root + (path.startsWith("/api/") ? path : `/api/v1${path}`));
     url.search = new URLSearchParams(query);
-    const headers = body === undefined ? {} : { "Content-Type": "application/json" };
+    const headers = new Headers(options.headers);
+    if (body !== undefined) headers.set("Content-Type", "application/json");
     const sent = fetch(url, { method, headers, signal, body: JSON.stringify(body) });
     const response = await received(sent, signal);
+    if (response.status === 401 && this.#onSignedOut) {
+      await this.#onSignedOut();
+      return this.send(method, path, options);
+    }
     if (!response.ok) {
       const message = (await received(response.text(), signal)).trim();
       throw new ApiError(response.status, message || `the server answered ${response.status}`);

@@ -33,4 +33,13 @@ export class Router extends EventTarget {
     history[replace || href === location.hash ? "replaceState" : "pushState"](null, "", href);
     this.dispatchEvent(new Event("change"));
   }
+
+  /** Keeps values in the URL that are on show already, so nothing is drawn again. */
+  note(changes) {
+    history.replaceState(null, "", this.href(this.page, changes, this.params));
+  }
+
+  go(page, values) {
+    location.hash = this.href(page, values);
+  }
 }

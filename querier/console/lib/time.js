@@ -38,6 +38,12 @@ export function formatTime(instant, zone) {
     : shifted.toISOString().slice(0, 23).replace("T", " ");
 }
 
+/** A time from the API or an instant, to the second, or a dash. */
+export function formatMoment(time, zone) {
+  const instant = typeof time === "number" ? time : parseTime(time);
+  return formatTime(instant, zone).slice(0, 19) || "–";
+}
+
 export function rangeOf(params, usual = "1h") {
   return { from: params.get("from") || usual, to: params.get("to") || "now" };
 }

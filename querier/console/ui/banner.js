@@ -6,6 +6,11 @@ import { icon } from "./icons.js";
 export class Banner {
   element = h("div.banner", { role: "status", hidden: true });
   #silent = new Set();
+  #session;
+
+  constructor(session) {
+    this.#session = session;
+  }
 
   incomplete(ingestors) {
     for (const id of ingestors) this.#silent.add(id);
@@ -15,7 +20,7 @@ export class Banner {
       icon("warning"),
       h("strong", "Partial answer."),
       `No reply from ingestor ${names}, so its latest rows are missing.`,
-      h("a", { href: "#/cluster" }, "See the cluster"),
+      this.#session.may("read_metrics") && h("a", { href: "#/cluster" }, "See the cluster"),
     ).hidden = false;
   }
 

@@ -51,6 +51,11 @@ export function card(title, ...content) {
   return h("section.card", h("h2", title), content);
 }
 
+/** One figure, for a row of `.tiles`. */
+export function tile(title, value, note, tone) {
+  return h("div.card.tile", { class: tone }, h("h2", title), h("strong", value), h("small", note));
+}
+
 export function codeBlock(code) {
   return h(
     "div.code-block",

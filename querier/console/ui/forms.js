@@ -4,7 +4,19 @@ export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
 }
 
-/** `onSubmit` gets the named controls' values. What it throws is shown above the button. */
+export function input(name, attributes = {}) {
+  return h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
+}
+
+/** A form's values have its name only if it is ticked. */
+export function checkbox(name, label, attributes = {}) {
+  return h("label.check", h("input", { type: "checkbox", name, ...attributes }), label);
+}
+
+/**
+ * `onSubmit` gets the named controls' values, and then the FormData, for names that repeat. What
+ * it throws is shown above the button.
+ */
 export function form(fields, action, onSubmit, look = "primary") {
   const problem = h("p.problem", { role: "alert" });
   const submit = h("button.button", { class: look }, action);
@@ -14,7 +26,8 @@ export function form(fields, action, onSubmit, look = "primary") {
     fill(problem);
     element.ariaBusy = "true";
     try {
-      await onSubmit(Object.fromEntries(new FormData(element)));
+      const data = new FormData(element);
+      await onSubmit(Object.fromEntries(data), data);
     } catch (error) {
       if (error.name !== "AbortError") fill(problem, error.message);
     }

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { iconButton } from "./controls.js";
-import { form } from "./forms.js";
+import { field, form, input } from "./forms.js";
 
 /** Opens at once. `onDismiss` is for when the person closes it; aborting `signal` just removes it. */
 export function dialog(title, content, { signal, onDismiss, isLarge = false } = {}) {
@@ -30,13 +30,26 @@ export function dialog(title, content, { signal, onDismiss, isLarge = false } = 
   return element;
 }
 
-/** Asks before something that is hard to undo, and stays open if `act` fails. */
-export function confirmation(title, consequence, action, act, signal) {
-  const submit = async () => {
-    await act();
+/** A `form` in a dialog, which closes once `onSubmit` has succeeded. */
+export function formDialog(title, fields, action, onSubmit, { look, ...options } = {}) {
+  const submit = async (...values) => {
+    await onSubmit(...values);
     element.close();
   };
-  const element = dialog(title, form(h("p", consequence), action, submit, "danger"), { signal });
+  const element = dialog(title, form(fields, action, submit, look), options);
+  element.classList.add("has-form");
+  element.querySelector(".form :is(input, select, textarea)")?.focus();
+  return element;
+}
+
+/** Asks before something that is hard to undo. Given a `name`, the person has to type it. */
+export function confirmation(title, consequence, action, act, signal, name) {
+  const fields = [h("p", consequence), name && field(`Type ${name} to confirm`, input("typed"))];
+  const submit = ({ typed }) => {
+    if (typed?.trim() !== name) throw new Error(`That is not ${name}.`);
+    return act();
+  };
+  formDialog(title, fields, action, submit, { signal, look: "danger" });
 }
 
 /** Gives a button a panel. `content(close, signal)` is called each time that it opens. */

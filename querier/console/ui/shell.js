@@ -2,6 +2,7 @@
 
 import { fill, h, shortcuts } from "../lib/dom.js";
 import { latest } from "../lib/tasks.js";
+import { accountMenu } from "./account.js";
 import { button, iconButton } from "./controls.js";
 import { showHelp } from "./help.js";
 import { empty, failure } from "./states.js";
@@ -9,21 +10,24 @@ import { empty, failure } from "./states.js";
 export class Shell {
   #app;
   #pages;
+  #signOut;
   #main = h("main");
   #nav = h("nav", { "aria-label": "Pages" });
   #nextLifetime = latest(new AbortController().signal);
   #open = {};
   #lastSeen = new Map(); // Each page's URL, so that its link leads back to where one was.
 
-  constructor(app, pages) {
+  constructor(app, pages, signOut) {
     this.#app = app;
     this.#pages = pages;
+    this.#signOut = signOut;
   }
 
   start(body) {
     const logo = h("img", { src: "console/logo.svg", alt: "", width: 20, height: 20 });
     const help = iconButton("help", "Help", showHelp);
-    const tools = h("div.row.push", this.#zoneSwitch(), this.#themeSwitch(), help);
+    const account = accountMenu(this.#app, this.#signOut);
+    const tools = h("div.row.push", this.#zoneSwitch(), this.#themeSwitch(), help, account);
     const bar = h("header.top", h("a.brand", { href: "#/" }, logo, "Skidway"), this.#nav, tools);
     fill(body, bar, this.#app.banner.element, this.#main);
     shortcuts({ "?": showHelp });
@@ -39,7 +43,7 @@ export class Shell {
   }
 
   async #reopen() {
-    const { router, banner } = this.#app;
+    const { router, banner, session } = this.#app;
     const signal = this.#nextLifetime();
     const wanted = this.#pages.find(({ name }) => name === router.page);
     this.#open = { name: router.page };
@@ -47,6 +51,10 @@ export class Shell {
     banner.clear();
     document.title = `${wanted?.title ?? "Not found"} · Skidway`;
     if (!wanted) return fill(this.#main, empty("There is no such page", "Choose one above."));
+    if (!this.#isAllowed(wanted)) {
+      const why = `${session.name} lacks the permission ${wanted.requires}. An administrator can give it.`;
+      return fill(this.#main, empty(`You may not use ${wanted.title}`, why));
+    }
     try {
       const module = await wanted.load();
       if (signal.aborted) return;
@@ -62,13 +70,15 @@ export class Shell {
     }
   }
 
+  #isAllowed = ({ requires }) => this.#app.session.may(requires);
+
   #drawLinks() {
     const link = ({ name, title }) => {
       const isOpen = name === this.#open.name;
       const href = (!isOpen && this.#lastSeen.get(name)) || `#/${name}`;
       return h("a", { href, "aria-current": isOpen ? "page" : null }, title);
     };
-    fill(this.#nav, this.#pages.map(link));
+    fill(this.#nav, this.#pages.filter(this.#isAllowed).map(link));
   }
 
   #zoneSwitch() {
@@ -88,7 +98,6 @@ export class Shell {
     const { preferences } = this.#app;
     const { dataset } = document.documentElement;
     const system = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-    dataset.theme = preferences.get("theme", "");
     return iconButton("theme", "Switch between light and dark", () => {
       const other = (dataset.theme || system()) === "dark" ? "light" : "dark";
       dataset.theme = other === system() ? "" : other;

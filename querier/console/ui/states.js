@@ -8,7 +8,6 @@ import { icon } from "./icons.js";
 const MAX_HOLD_MS = 30_000;
 const ADVICE = {
   0: "Check the server and your connection, then try again.",
-  401: "Reload the page to sign in.",
   403: "Ask an administrator for access.",
   503: "This usually passes. The Cluster page shows whether a node is down.",
 };
