@@ -25,7 +25,7 @@ MEDIA_TYPES = {
 }
 
 # The first page's modules. Told of all at once, a browser need not find them import by import.
-PRELOADED = ("lib/", "ui/", "login/", "explore/")
+PRELOADED = ("lib/", "ui/", "login/", "explore/", "send/")
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

@@ -14,11 +14,24 @@ const PAGES = [
   { name: "explore", title: "Explore", requires: "query", load: () => import("./explore/page.js") },
   { name: "sql", title: "SQL", requires: "query", load: () => import("./sql/page.js") },
   {
+    name: "streams",
+    title: "Streams",
+    requires: "list_streams",
+    load: () => import("./streams/page.js"),
+  },
+  {
     name: "cluster",
     title: "Cluster",
-    requires: "read_metrics",
+    requires: "manage_cluster",
     load: () => import("./cluster/page.js"),
   },
+  {
+    name: "access",
+    title: "Access",
+    requires: "manage_access",
+    load: () => import("./access/page.js"),
+  },
+  { name: "send", title: "Send logs", requires: "ingest", load: () => import("./send/page.js") },
 ];
 
 async function start() {
@@ -32,7 +45,9 @@ async function start() {
     onIncomplete: (silent) => banner.incomplete(silent),
     onSignedOut: () => gate.renew(),
   });
-  const router = new Router(PAGES[0].name);
+  const router = new Router(
+    () => (PAGES.find(({ requires }) => session.may(requires)) ?? PAGES[0]).name,
+  );
   const app = { api, banner, preferences: preferences.of(session.id), router, session };
   new Shell(app, PAGES, () => gate.leave()).start(document.body);
 }

@@ -16,7 +16,7 @@ export function open(app, signal) {
     const isLast = ({ name }) => name === preferences.get("stream");
     const usual = own.find(isLast) ?? own.find(({ kind }) => kind === "logs") ?? own[0];
     const choose = (stream) => router.set({ stream }, { replace: true });
-    return usual ? choose(usual.name) : firstRun(api, choose, loading);
+    return usual ? choose(usual.name) : firstRun(app, choose, loading);
   };
 
   const update = (params) => {

@@ -15,6 +15,10 @@ export function streamPath(stream, route) {
   return `/logstream/${encodeURIComponent(stream)}${route ? `/${route}` : ""}`;
 }
 
+export function isInternal(stream) {
+  return stream === "pmeta" || stream === "prejected";
+}
+
 export class Api {
   #onIncomplete;
   #onSignedOut;
@@ -28,7 +32,7 @@ export class Api {
 
   /** Paths are under /api/v1, unless they begin with /api. Any failure is an ApiError. */
   async send(method, path, options = {}) {
-    const { body, query, signal } = options;
+    const { body, query, signal, onIncomplete = this.#onIncomplete } = options;
     const url = new URL(this.root + (path.startsWith("/api/") ? path : `/api/v1${path}`));
     url.search = new URLSearchParams(query);
     const headers = new Headers(options.headers);
@@ -44,7 +48,7 @@ export class Api {
       throw new ApiError(response.status, message || `the server answered ${response.status}`);
     }
     const silent = response.headers.get("X-P-Incomplete");
-    if (silent) this.#onIncomplete(silent.split(/, */));
+    if (silent) onIncomplete(silent.split(/, */));
     return response;
   }
 
@@ -84,22 +88,31 @@ export class Api {
       name: title,
       kind: datasetType,
       hasEvents: ingestion,
-      isInternal: title === "pmeta" || title === "prejected",
+      isInternal: isInternal(title),
     }));
   }
 
-  /** Each column's name, its type (text, number, boolean, time or list), and whose sibling it is. */
+  /**
+   * Each column's name, its type (text, number, boolean, time or list), its type as it is stored,
+   * and whose sibling it is.
+   */
   async columns(stream, signal) {
     const { fields } = await this.get(streamPath(stream, "schema"), signal);
     return fields.map(({ name, data_type: type, metadata }) => ({
       name,
       type: type.List ? "list" : (TYPES[type] ?? "time"),
+      stored: storedAs(type),
       siblingOf: metadata.sibling_of,
     }));
   }
 }
 
 const TYPES = { Utf8: "text", Int64: "number", Float64: "number", Boolean: "boolean" };
+
+function storedAs(type) {
+  if (type.List) return `List of ${storedAs(type.List.data_type)}`;
+  return type.Timestamp ? "Timestamp" : type;
+}
 
 /** The lines of a response, as they arrive. Leaving the loop closes the connection. */
 export async function* lines(response, signal) {

@@ -18,6 +18,17 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, but the focus passes to the new control that has the old one's label. */
+export function refill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  fill(element, children);
+  if (!focused) return;
+  const label = (control) =>
+    control.ariaLabel ?? control.getAttribute("name") ?? control.textContent;
+  const heirs = [...element.querySelectorAll(focused.localName)];
+  heirs.find((heir) => label(heir) === label(focused))?.focus({ preventScroll: true });
+}
+
 function isShown(value) {
   return value !== false && value != null;
 }

@@ -3,6 +3,7 @@
 export class Router extends EventTarget {
   #home;
 
+  /** `home()` names the page for a URL that names none. */
   constructor(home) {
     super();
     this.#home = home;
@@ -10,7 +11,7 @@ export class Router extends EventTarget {
   }
 
   get page() {
-    return location.hash.slice(2).split("?")[0] || this.#home;
+    return location.hash.slice(2).split("?")[0] || this.#home();
   }
 
   get params() {

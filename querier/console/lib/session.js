@@ -1,12 +1,19 @@
 // Who is signed in, and what they may do. This only decides what is shown: the server checks again.
 
-export class Session {
+/** It fires `change` when the grants may have changed. */
+export class Session extends EventTarget {
   #grants;
 
   /** From the reply of /session. */
-  constructor({ id, name, method, email, grants }) {
+  constructor(reply) {
+    super();
+    this.update(reply);
+  }
+
+  update({ id, name, method, email, grants }) {
     Object.assign(this, { id, name, method, email });
     this.#grants = new Map(Object.entries(grants).map(([action, on]) => [action, new Set(on)]));
+    this.dispatchEvent(new Event("change"));
   }
 
   /** On that stream or, given none, on some stream. Actions are as in docs/access.md. */

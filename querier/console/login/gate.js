@@ -27,14 +27,16 @@ export class Gate {
     const back = this.#storage.getItem(BACK);
     this.#storage.removeItem(BACK);
     if (back && !location.hash) history.replaceState(null, "", back);
-    this.#session = (await this.#current()) ?? (await this.#ask());
+    this.#session = new Session((await this.#current()) ?? (await this.#ask()));
+    for (const event of ["focus", "pageshow", "hashchange"]) {
+      addEventListener(event, () => this.#recheck());
+    }
     return this.#session;
   }
 
   /** For a request that got 401. It resolves when that can be sent again. */
   renew() {
-    this.#renewal ??= this.#ask().then((session) => {
-      if (session.id !== this.#session.id) return new Promise(() => location.reload());
+    this.#renewal ??= this.#ask().then(() => {
       this.#renewal = null;
     });
     return this.#renewal;
@@ -46,9 +48,22 @@ export class Gate {
     location.replace(location.pathname);
   }
 
+  /** Roles change, and another tab may have signed out, or in as somebody else. */
+  async #recheck() {
+    if (this.#renewal) return;
+    const reply = await this.#current().catch(() => false); // The page reports an outage.
+    if (reply) await this.#adopt(reply);
+    else if (reply === undefined) await this.renew();
+  }
+
+  async #adopt(reply) {
+    if (this.#session && reply.id !== this.#session.id) await new Promise(() => location.reload());
+    this.#session?.update(reply);
+  }
+
   async #current() {
     try {
-      return new Session(await this.#api.get("/session"));
+      return await this.#api.get("/session");
     } catch (error) {
       if (error.status !== 401) throw error;
     }
@@ -61,8 +76,7 @@ export class Gate {
 
   async #ask() {
     const { promise, resolve } = Promise.withResolvers();
-    const byPassword = async (body) =>
-      resolve(new Session(await this.#api.json("POST", "/session", { body })));
+    const byPassword = async (body) => resolve(await this.#api.json("POST", "/session", { body }));
     const byProvider = () => {
       this.#storage.setItem(BACK, location.hash);
       this.#visit("login");
@@ -77,20 +91,22 @@ export class Gate {
       ({ oidc }) => Object.assign(provider, { hidden: !oidc }),
       () => {}, // The form will say that the server is away.
     );
-    const element = cover(this.#session, byPassword, provider);
+    const dismiss = cover(this.#session, byPassword, provider);
     // They may have signed in from another tab.
     const look = async () => {
-      const session = await this.#current().catch(() => {});
-      if (session) resolve(session);
+      const reply = await this.#current().catch(() => false);
+      if (reply) resolve(reply);
     };
     addEventListener("focus", look);
-    const session = await promise;
+    const reply = await promise;
     removeEventListener("focus", look);
-    element.dismiss();
-    return session;
+    await this.#adopt(reply);
+    dismiss();
+    return reply;
   }
 }
 
+/** The result takes it away. */
 function cover(ended, onSubmit, provider) {
   const value = ended?.method === "native" ? ended.name : "";
   const name = { value, autocomplete: "username", autocapitalize: "none" };
@@ -114,9 +130,8 @@ function cover(ended, onSubmit, provider) {
   );
   document.body.append(element);
   element.showModal();
-  const dismiss = () => {
+  return () => {
     element.close();
     element.remove();
   };
-  return { dismiss };
 }

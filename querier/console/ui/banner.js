@@ -20,7 +20,7 @@ export class Banner {
       icon("warning"),
       h("strong", "Partial answer."),
       `No reply from ingestor ${names}, so its latest rows are missing.`,
-      this.#session.may("read_metrics") && h("a", { href: "#/cluster" }, "See the cluster"),
+      this.#session.may("manage_cluster") && h("a", { href: "#/cluster" }, "See the cluster"),
     ).hidden = false;
   }
 

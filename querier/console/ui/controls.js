@@ -12,6 +12,11 @@ export function iconButton(name, label, onclick, attributes) {
   return button(null, onclick, { icon: name, look: "quiet square", ...labels, ...attributes });
 }
 
+/** A button in a table's row. Someone who hears it read is told which row. */
+export function rowAction(label, subject, onclick) {
+  return button(label, onclick, { look: "quiet", "aria-label": `${label}: ${subject}` });
+}
+
 /** `source` gives the text when it is wanted. */
 export function copyButton(source, label = "Copy") {
   const element = iconButton("copy", label, async () => {

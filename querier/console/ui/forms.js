@@ -8,6 +8,15 @@ export function input(name, attributes = {}) {
   return h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
+/** For the inputs whose `list` is `id`. */
+export function suggestions(id, values) {
+  return h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
+}
+
 /** A form's values have its name only if it is ticked. */
 export function checkbox(name, label, attributes = {}) {
   return h("label.check", h("input", { type: "checkbox", name, ...attributes }), label);

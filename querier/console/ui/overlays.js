@@ -4,14 +4,21 @@ import { fill, h } from "../lib/dom.js";
 import { iconButton } from "./controls.js";
 import { field, form, input } from "./forms.js";
 
-/** Opens at once. `onDismiss` is for when the person closes it; aborting `signal` just removes it. */
-export function dialog(title, content, { signal, onDismiss, isLarge = false } = {}) {
+/**
+ * Opens at once. `onDismiss` is for when the person closes it; aborting `signal` just removes it.
+ * A click outside closes it, unless it `isSticky`.
+ */
+export function dialog(
+  title,
+  content,
+  { signal, onDismiss, isLarge = false, isSticky = false } = {},
+) {
   const element = h(
     "dialog",
     {
       class: isLarge && "large",
       "aria-label": title,
-      onmousedown: (event) => event.target === element && element.close(),
+      onmousedown: (event) => !isSticky && event.target === element && element.close(),
       onclose: () => {
         element.remove();
         if (!signal?.aborted) onDismiss?.();
@@ -30,13 +37,14 @@ export function dialog(title, content, { signal, onDismiss, isLarge = false } = 
   return element;
 }
 
-/** A `form` in a dialog, which closes once `onSubmit` has succeeded. */
-export function formDialog(title, fields, action, onSubmit, { look, ...options } = {}) {
+/** A `form` in a dialog, which closes once `onSubmit` has succeeded. `onDone` gets its result. */
+export function formDialog(title, fields, action, onSubmit, { look, onDone, ...options } = {}) {
   const submit = async (...values) => {
-    await onSubmit(...values);
+    const result = await onSubmit(...values);
     element.close();
+    onDone?.(result);
   };
-  const element = dialog(title, form(fields, action, submit, look), options);
+  const element = dialog(title, form(fields, action, submit, look), { isSticky: true, ...options });
   element.classList.add("has-form");
   element.querySelector(".form :is(input, select, textarea)")?.focus();
   return element;

@@ -32,6 +32,9 @@ export class Shell {
     fill(body, bar, this.#app.banner.element, this.#main);
     shortcuts({ "?": showHelp });
     this.#app.router.addEventListener("change", () => this.#follow());
+    this.#app.session.addEventListener("change", () => {
+      if (this.#allowed() !== this.#open.allowed) this.#reopen();
+    });
     this.#follow();
   }
 
@@ -46,10 +49,14 @@ export class Shell {
     const { router, banner, session } = this.#app;
     const signal = this.#nextLifetime();
     const wanted = this.#pages.find(({ name }) => name === router.page);
-    this.#open = { name: router.page };
+    this.#open = { name: router.page, allowed: this.#allowed() };
     this.#drawLinks();
     banner.clear();
     document.title = `${wanted?.title ?? "Not found"} · Skidway`;
+    if (!this.#open.allowed) {
+      const advice = `You are signed in as ${session.name}. Ask an administrator for a role.`;
+      return fill(this.#main, empty("You have no access yet", advice));
+    }
     if (!wanted) return fill(this.#main, empty("There is no such page", "Choose one above."));
     if (!this.#isAllowed(wanted)) {
       const why = `${session.name} lacks the permission ${wanted.requires}. An administrator can give it.`;
@@ -71,6 +78,14 @@ export class Shell {
   }
 
   #isAllowed = ({ requires }) => this.#app.session.may(requires);
+
+  /** The names of the pages that this person may use, as text to compare. */
+  #allowed() {
+    return this.#pages
+      .filter(this.#isAllowed)
+      .map(({ name }) => name)
+      .join();
+  }
 
   #drawLinks() {
     const link = ({ name, title }) => {

@@ -1,6 +1,6 @@
 // What stands in for content that is loading, empty or failed. Each says what to do next.
 
-import { fill, h } from "../lib/dom.js";
+import { fill, h, refill } from "../lib/dom.js";
 import { latest } from "../lib/tasks.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -9,7 +9,7 @@ const MAX_HOLD_MS = 30_000;
 const ADVICE = {
   0: "Check the server and your connection, then try again.",
   403: "Ask an administrator for access.",
-  503: "This usually passes. The Cluster page shows whether a node is down.",
+  503: "This usually passes. An administrator can see on the Cluster page whether a node is down.",
 };
 
 export function loading(label = "Loading") {
@@ -73,6 +73,6 @@ export class Slot {
   #put(content) {
     this.element.ariaBusy = "false";
     // Putting an element back would lose its focus and its scroll position.
-    if (content !== this.element.firstChild) fill(this.element, content);
+    if (content !== this.element.firstChild) refill(this.element, content);
   }
 }

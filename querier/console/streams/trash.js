@@ -1,0 +1,63 @@
+import { h } from "../lib/dom.js";
+import { bytes, count, plural } from "../lib/format.js";
+import { formatMoment, parseTime } from "../lib/time.js";
+import { rowAction } from "../ui/controls.js";
+import { checkbox } from "../ui/forms.js";
+import { listing } from "../ui/listing.js";
+import { confirmation, formDialog } from "../ui/overlays.js";
+import { empty } from "../ui/states.js";
+
+export async function trash(view) {
+  const { api, router, preferences, signal } = view;
+  const rows = await api.get("/trash", signal);
+  const time = (title, key) => ({
+    title,
+    render: (row) => formatMoment(row[key], preferences.zone),
+    sortBy: (row) => parseTime(row[key]),
+  });
+  const figure = (title, key, format) => ({
+    title,
+    isNumber: true,
+    render: (row) => format(row[key]),
+    sortBy: (row) => row[key],
+  });
+  const action = (label, act, row) => rowAction(label, row.name, () => act(view, row));
+  const columns = [
+    { title: "Name", render: ({ name }) => h("span.name", name), sortBy: ({ name }) => name },
+    figure("Events", "events", count),
+    figure("Stored", "storedBytes", bytes),
+    time("Deleted", "deletedAt"),
+    time("Kept until", "expiresAt"),
+    {
+      title: "",
+      render: (row) =>
+        h("div.row.actions", action("Restore", restore, row), action("Purge", purge, row)),
+    },
+  ];
+  const none = empty("The trash is empty", "A deleted stream waits here, and can be restored.");
+  return listing(router, { noun: "stream", columns, rows, textOf: ({ name }) => name, none });
+}
+
+function restore({ api, router, signal }, { name, id, events }) {
+  const choice = (value, label) =>
+    checkbox("how", label, { type: "radio", value, checked: !value });
+  const fields = [
+    h("p", `It comes back with its ${plural(events, "event")}. If the name is in use again:`),
+    choice("", "Join the two, and keep the rows of both"),
+    choice("replace", "Move the present stream to the trash"),
+  ];
+  const act = async ({ how }) => {
+    await api.send("POST", `/trash/${name}/restore`, { body: { id, replace: how === "replace" } });
+    router.go("streams", { stream: name });
+  };
+  formDialog(`Restore ${name}?`, fields, "Restore", act, { signal });
+}
+
+function purge({ api, reload, signal }, { name, id, events }) {
+  const act = async () => {
+    await api.send("DELETE", `/trash/${name}`, { query: { id } });
+    reload();
+  };
+  const consequence = `It is deleted for good, with its ${plural(events, "event")}.`;
+  confirmation(`Purge ${name}?`, consequence, "Purge", act, signal, name);
+}
