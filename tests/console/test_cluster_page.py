@@ -3,10 +3,12 @@
 import json
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from string import Template
 
-from tests.support.api import eventually
+from tests.support.access import user_with
+from tests.support.api import eventually, refused
 
 DASHBOARD = Path(__file__).parents[2] / "deploy" / "grafana" / "cluster.json"
 
@@ -73,3 +75,17 @@ def test_a_standalone_server_shows_its_own_figures(console, api, stream):
     console.see("tr", "Up", "MB")
     api.ingest(stream, [{"n": 1}] * 100)
     console.see("tr", "100%")
+
+
+def test_killing_another_users_query(console, api):
+    user = user_with(api, "reader")
+    console.open("cluster", tab="queries")
+    console.see(".state", "No query is running")
+    with ThreadPoolExecutor() as pool:
+        endless = "SELECT max(value % 7) FROM generate_series(1, 1000000000000)"
+        reply = pool.submit(user.query, endless)
+        console.see("tr", user.name, "generate_series")
+        console.click("Kill")
+        console.submit("Kill it")
+        refused(reply.result(), 409, "admin")
+    console.see(".state", "No query is running")

@@ -249,7 +249,7 @@ def test_an_empty_server_moves_on_at_its_first_event_and_recovers(console_at, st
     server = start_server()
     console = console_at(server.url)
     console.open()
-    console.see("pre", f"curl -u admin {server.url}/api/v1/ingest")
+    console.see("pre", f"{server.url}/api/v1/ingest")
     server.api.ingest("first", {"message": "hello"})
     console.see(ROW, "hello")
 

@@ -50,6 +50,9 @@ class Console:
     def reload(self):
         self.visit(self.driver.current_url)
 
+    def forget_session(self):
+        self.driver.delete_all_cookies()
+
     def check(self):
         assert not self.run("return window.faults")
 
@@ -62,7 +65,8 @@ class Console:
         return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
     def texts(self, selector):
-        return self.run(f"{SHOWN}.map((one) => one.textContent)", selector)
+        """The driver answers None if the browser leaves the page meanwhile."""
+        return self.run(f"{SHOWN}.map((one) => one.textContent)", selector) or []
 
     def see(self, selector, *phrases):
         """Wait until one element has all the phrases, and return its text."""
@@ -105,6 +109,15 @@ class Console:
         control = self.find(f':is(input, textarea):is([aria-label="{label}"], [name="{label}"])')
         control.send_keys(Keys.CONTROL, "a")
         control.send_keys(Keys.BACKSPACE, *keys)
+
+    def submit(self, action, **values):
+        """Fill in the dialog that is open, and press its button."""
+        for name, value in values.items():
+            self.type(name, value)
+        self.click(action, "dialog button")
+
+    def gone(self, selector):
+        eventually(lambda: not self.texts(selector))
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()

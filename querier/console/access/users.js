@@ -64,7 +64,13 @@ function create(view, roles) {
 
 function resetPassword(view, { id }) {
   const consequence = h("p", "The old password stops working, and the user's sessions end.");
-  const act = () => newPassword(view, id, "/generate-new-password");
+  const act = async () => {
+    const made = await newPassword(view, id, "/generate-new-password");
+    // Else the form for signing in could cover the password before it has been copied.
+    const body = { username: id, password: made.password };
+    if (id === view.session.name) await view.api.send("POST", "/session", { body }).catch(() => {});
+    return made;
+  };
   const options = { ...revealing(view), look: "danger" };
   formDialog(`Give ${id} a new password?`, consequence, "Replace it", act, options);
 }

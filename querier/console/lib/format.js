@@ -19,7 +19,7 @@ export function bytes(number) {
   return scaled(number, SIZES);
 }
 
-/** For a form, so that saving it unchanged changes nothing. */
+/** For a setting: it reads as it was typed, and saving it unchanged changes nothing. */
 export function exactBytes(number) {
   const [unit, size] = TYPED_SIZES.find(([, size]) => number % size === 0);
   return `${number / size} ${unit}`;

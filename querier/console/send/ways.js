@@ -48,7 +48,7 @@ export function ways(root, session, stream) {
       curl(`-d '{"level": "info", "message": "hello from curl"}'`),
     ],
     "A file": [
-      "Send a file of JSON lines. For lines of text, add -H 'Content-Type: text/plain'.",
+      "Send a file of JSON lines, here app.jsonl. For lines of text, add -H 'Content-Type: text/plain'.",
       curl("--data-binary @app.jsonl"),
     ],
     "skidway ship": [

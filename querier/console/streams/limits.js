@@ -2,7 +2,7 @@
 
 import { streamPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, exactBytes, parseBytes, plural } from "../lib/format.js";
+import { count, exactBytes, parseBytes, plural } from "../lib/format.js";
 import { field, input } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 
@@ -10,14 +10,17 @@ const NO_LIMIT = "No limit";
 
 export function describeRetention([task]) {
   if (!task) return "For ever";
-  const parts = [task.duration && plural(daysOf(task), "day"), task.maxSize && bytes(task.maxSize)];
+  const parts = [
+    task.duration && plural(daysOf(task), "day"),
+    task.maxSize && exactBytes(task.maxSize),
+  ];
   return parts.filter(Boolean).join(" or ");
 }
 
 export function retentionFacts([task = {}]) {
   return [
-    ["Keep for", task.duration ? plural(daysOf(task), "day") : "Ever"],
-    ["Keep up to", task.maxSize ? `${bytes(task.maxSize)} stored` : "Any size"],
+    ["Age", task.duration ? plural(daysOf(task), "day") : NO_LIMIT],
+    ["Stored size", task.maxSize ? exactBytes(task.maxSize) : NO_LIMIT],
     task.description && ["Note", task.description],
   ];
 }
@@ -46,9 +49,9 @@ export function editRetention({ api, stream, reload, signal }, [task = {}]) {
 
 export function budgetFacts({ bytesPerSecond, eventsPerSecond, stagingBytes }) {
   return [
-    ["Bytes a second", bytesPerSecond ? bytes(bytesPerSecond) : NO_LIMIT],
+    ["Bytes a second", bytesPerSecond ? exactBytes(bytesPerSecond) : NO_LIMIT],
     ["Events a second", eventsPerSecond ? count(eventsPerSecond) : NO_LIMIT],
-    ["Staging", stagingBytes ? bytes(stagingBytes) : "A share of what is free"],
+    ["Staging", stagingBytes ? exactBytes(stagingBytes) : "A share of what is free"],
   ];
 }
 

@@ -39,15 +39,14 @@ export async function list(view) {
       render: ({ name }) => figures.cell(name, "retention", describeRetention),
     },
   ];
-  const tools = [
-    session.may("ingest") && h("a.button", { href: "#/send" }, "Send logs"),
+  const send = session.may("ingest") && h("a.button", { href: "#/send" }, "Send logs");
+  const tools =
     session.may("create_stream") &&
-      button("New stream", () => createStream(view), { icon: "plus", look: "primary" }),
-  ];
-  const advice = session.may("ingest")
+    button("New stream", () => createStream(view), { icon: "plus", look: "primary" });
+  const advice = send
     ? "A stream is made when its first event arrives."
     : "None of those that you may read exists yet. An administrator can give you others.";
-  const none = empty("No streams yet", advice, tools.some(Boolean) && tools);
+  const none = empty("No streams yet", advice, send, tools);
   const textOf = ({ name, kind }) => `${name} ${kind}`;
   return listing(router, { noun: "stream", columns, rows: streams, textOf, tools, none });
 }

@@ -45,9 +45,10 @@ export async function overview(view) {
 
 function tiles({ ingestion, storage }, info, zone) {
   const [received, stored] = [sizeOf(ingestion.size), sizeOf(storage.size)];
-  const [newest, oldest, created] = [info.latestEventAt, info.firstEventAt, info.createdAt].map(
-    (time) => formatMoment(time, zone),
-  );
+  const moment = (title, time) => {
+    const [date, clock] = formatMoment(time, zone).split(" ");
+    return tile(title, date, clock && `at ${clock}`);
+  };
   const deleted = ingestion.deleted_count;
   return h(
     "div.tiles",
@@ -58,8 +59,9 @@ function tiles({ ingestion, storage }, info, zone) {
       bytes(stored),
       stored ? `${compact(received / stored)}× compression` : "nothing is in the store yet",
     ),
-    tile("Newest event", newest, info.firstEventAt && `the oldest is from ${oldest}`),
-    tile("Created", created.slice(0, 10), `at ${created.slice(11)}, for ${info.telemetryType}`),
+    moment("Newest event", info.latestEventAt),
+    moment("Oldest event", info.firstEventAt),
+    moment("Created", info.createdAt),
   );
 }
 

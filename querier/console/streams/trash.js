@@ -9,7 +9,9 @@ import { empty } from "../ui/states.js";
 
 export async function trash(view) {
   const { api, router, preferences, signal } = view;
-  const rows = await api.get("/trash", signal);
+  const [deleted, present] = await Promise.all([api.get("/trash", signal), api.streams(signal)]);
+  const taken = new Set(present.map(({ name }) => name));
+  const rows = deleted.map((row) => ({ ...row, isTaken: taken.has(row.name) }));
   const time = (title, key) => ({
     title,
     render: (row) => formatMoment(row[key], preferences.zone),
@@ -38,13 +40,16 @@ export async function trash(view) {
   return listing(router, { noun: "stream", columns, rows, textOf: ({ name }) => name, none });
 }
 
-function restore({ api, router, signal }, { name, id, events }) {
+function restore({ api, router, signal }, { name, id, events, isTaken }) {
   const choice = (value, label) =>
     checkbox("how", label, { type: "radio", value, checked: !value });
   const fields = [
-    h("p", `It comes back with its ${plural(events, "event")}. If the name is in use again:`),
-    choice("", "Join the two, and keep the rows of both"),
-    choice("replace", "Move the present stream to the trash"),
+    h("p", `It comes back with its ${plural(events, "event")}.`),
+    isTaken && [
+      h("p", "Another stream has its name now."),
+      choice("", "Join the two, and keep the rows of both"),
+      choice("replace", "Move the present stream to the trash"),
+    ],
   ];
   const act = async ({ how }) => {
     await api.send("POST", `/trash/${name}/restore`, { body: { id, replace: how === "replace" } });

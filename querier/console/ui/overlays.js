@@ -40,9 +40,16 @@ export function dialog(
 /** A `form` in a dialog, which closes once `onSubmit` has succeeded. `onDone` gets its result. */
 export function formDialog(title, fields, action, onSubmit, { look, onDone, ...options } = {}) {
   const submit = async (...values) => {
-    const result = await onSubmit(...values);
-    element.close();
-    onDone?.(result);
+    try {
+      const result = await onSubmit(...values);
+      element.close();
+      onDone?.(result);
+    } catch (error) {
+      // Closing the dialog does not stop the work, so its failure must still be seen.
+      if (!element.open && error.name !== "AbortError")
+        document.body.appendChild(element).showModal();
+      throw error;
+    }
   };
   const element = dialog(title, form(fields, action, submit, look), { isSticky: true, ...options });
   element.classList.add("has-form");
