@@ -1,5 +1,6 @@
-// What could come at the caret: streams after FROM, and else their columns, functions and keywords.
+// What could come at the caret: streams and views after FROM, and else their columns, functions and keywords.
 
+import { between } from "../lib/time.js";
 import { sqlName } from "../lib/values.js";
 import { KEYWORDS, tokens } from "./tokens.js";
 
@@ -22,19 +23,44 @@ export class Schemas {
   #columns = new Map();
 
   /** `usual` is the stream whose columns are offered until the SQL names one. */
-  constructor(api, usual, signal) {
+  constructor({ api, session }, usual, signal) {
     this.#usual = usual;
     this.#api = api;
     this.#signal = signal;
     this.streams = api.streams(signal).catch(() => []); // SQL runs without completion too.
+    this.views = session.may("use_saved") ? api.get("/views", signal).catch(() => []) : [];
+  }
+
+  /** The views have changed, and so may have their columns. */
+  setViews(views) {
+    this.views = views;
+    for (const { name } of views) this.#columns.delete(name);
   }
 
   columns(stream) {
     if (!this.#columns.has(stream)) {
       const forget = () => this.#columns.delete(stream) && [];
-      this.#columns.set(stream, this.#api.columns(stream, this.#signal).catch(forget));
+      this.#columns.set(stream, this.#describe(stream).catch(forget));
     }
     return this.#columns.get(stream);
+  }
+
+  /** Each has a `name` and a `kind`. A stream hides a view of its name. */
+  async tables() {
+    const [streams, views] = await Promise.all([this.streams, this.views]);
+    const taken = new Set(streams.map(({ name }) => name));
+    return [
+      ...streams.map(({ name }) => ({ name, kind: "stream" })),
+      ...views.filter(({ name }) => !taken.has(name)).map(({ name }) => ({ name, kind: "view" })),
+    ];
+  }
+
+  async #describe(table) {
+    if ((await this.streams).some(({ name }) => name === table))
+      return this.#api.columns(table, this.#signal);
+    const sql = `SELECT * FROM ${sqlName(table)} LIMIT 0`;
+    const response = await this.#api.query(sql, between(0, 1), { fields: true }, this.#signal);
+    return (await response.json()).fields.map((name) => ({ name, type: "column" }));
   }
 
   /** Offers of { label, detail, text }, to replace what lies from `start` to `end`. */
@@ -48,7 +74,8 @@ export class Schemas {
     }
     if (/^as$/i.test(before) && !isAsked) return { offers: [] };
     const typed = sql.slice(start, caret).replace(/^"/, "").toLowerCase();
-    const streams = (await this.streams).map(({ name }) => name);
+    const tables = await this.tables();
+    const streams = tables.map(({ name }) => name);
     const named = streams.filter((stream) => all.some(({ name }) => name === stream));
     const columns = (
       await Promise.all(
@@ -59,7 +86,7 @@ export class Schemas {
     ).flat();
     const offer = (label, detail, text = label) => ({ label, detail, text });
     const known = /^(from|join|describe)$/i.test(before)
-      ? streams.map((name) => offer(name, "stream", spelled(name)))
+      ? tables.map(({ name, kind }) => offer(name, kind, spelled(name)))
       : [
           ...columns.map(({ name, type }) => offer(name, type, spelled(name))),
           ...FUNCTIONS.map((name) => offer(name, "function", `${name}(`)),

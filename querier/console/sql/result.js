@@ -3,32 +3,34 @@
 import { ApiError, lines } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, duration, plural } from "../lib/format.js";
-import { formatTime, parseTime } from "../lib/time.js";
+import { edges, formatTime, parseTime } from "../lib/time.js";
 import { cell, clipped, isNumber, parseJson, text } from "../lib/values.js";
 import { dialog } from "../ui/overlays.js";
 import { properties } from "../ui/properties.js";
 import { Grid } from "../ui/table.js";
+import { fitted } from "./step.js";
 
 const MAX_ROWS = 100_000;
 const MAX_CHARACTERS = 100e6;
 const BROKEN = '"this result is incomplete: ';
 
-export async function run(api, sql, range, signal) {
+export async function run(api, written, range, signal, maxRows = MAX_ROWS) {
+  const { sql, step } = fitted(written, range);
   const began = performance.now();
   const response = await api.query(sql, range, { streaming: true, fields: true }, signal);
-  const result = { records: [], isCut: false };
+  const result = { records: [], isCut: false, step, span: edges(range) };
   let characters = 0;
   for await (const line of lines(response, signal)) {
     if (line.includes(BROKEN) && !line.endsWith("]"))
       throw new ApiError(500, line.split(BROKEN).at(-1));
-    result.isCut = result.records.length >= MAX_ROWS || characters > MAX_CHARACTERS;
+    result.isCut = result.records.length >= maxRows || characters > MAX_CHARACTERS;
     if (result.isCut) break;
     characters += line.length;
     const part = parseJson(line);
     if (result.fields) for (const record of part) result.records.push(record);
     else result.fields = part.fields;
   }
-  if (result.records.splice(MAX_ROWS).length) result.isCut = true;
+  if (result.records.splice(maxRows).length) result.isCut = true;
   const [read, skipped] = ["Read", "Skipped"].map((what) =>
     Number(response.headers.get(`X-P-Files-${what}`)),
   );

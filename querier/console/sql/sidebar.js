@@ -1,4 +1,4 @@
-// The streams with their columns, and the queries that this browser has run.
+// The streams and views with their columns, what is saved, and the queries that this browser has run.
 
 import { fill, h } from "../lib/dom.js";
 import { formatTime } from "../lib/time.js";
@@ -14,24 +14,30 @@ export class Sidebar {
   #preferences;
   #history = h("div.history");
 
-  constructor({ preferences }, schemas, editor, signal) {
+  /** `saved` is an element, or missing for one who may not use it. */
+  constructor({ preferences }, schemas, editor, saved, signal) {
     this.#preferences = preferences;
     this.editor = editor;
     const streams = new Slot("div", signal);
-    streams.load(async () => {
-      const all = await schemas.streams;
-      return all.length
-        ? all.map(({ name }) => this.#stream(name, schemas))
-        : h("p.muted", "No streams yet.");
-    });
-    const panels = { streams: streams.element, history: this.#history };
+    this.listTables = () =>
+      streams.load(async () => {
+        const all = await schemas.tables();
+        return all.length
+          ? all.map((table) => this.#stream(table, schemas))
+          : h("p.muted", "No streams yet.");
+      });
+    this.listTables();
+    const panels = { streams: streams.element, saved, history: this.#history };
     const list = h("div.field-list");
-    const show = (name) => {
+    this.show = (name) => {
       choices.choose(name);
       fill(list, panels[name]);
     };
-    const choices = tabs({ streams: "Streams", history: "History" }, show);
-    show("streams");
+    const choices = tabs(
+      { streams: "Streams", ...(saved && { saved: "Saved" }), history: "History" },
+      this.show,
+    );
+    this.show("streams");
     this.#drawHistory();
     this.element = h("aside.fields", choices, list);
   }
@@ -43,7 +49,7 @@ export class Sidebar {
     this.#drawHistory();
   }
 
-  #stream(name, schemas) {
+  #stream({ name, kind }, schemas) {
     const item = (label, type) =>
       h(
         "button.field-name",
@@ -57,7 +63,12 @@ export class Sidebar {
         columns,
         (await schemas.columns(name)).map((column) => item(column.name, column.type)),
       );
-    return h("details", { ontoggle }, h("summary", name), columns);
+    return h(
+      "details",
+      { ontoggle },
+      h("summary", name, kind === "view" && h("small", " view")),
+      columns,
+    );
   }
 
   #drawHistory() {

@@ -17,10 +17,14 @@ export function valueTicks(low, high, wanted, leastStep) {
   return Array.from({ length }, (_, index) => (first + index) * step);
 }
 
+/** The least round length of time that is at least this one. */
+export function timeStep(rough) {
+  return TIME_STEPS.find((size) => size >= rough) ?? Math.ceil(rough / DAY) * DAY;
+}
+
 /** At most `most` round times within the span, each with its label. */
 export function timeTicks(start, end, most, zone) {
-  const rough = (end - start) / most;
-  const step = TIME_STEPS.find((size) => size >= rough) ?? Math.ceil(rough / DAY) * DAY;
+  const step = timeStep((end - start) / most);
   const offset = offsetOf(start, zone);
   const ticks = [];
   for (let wall = Math.ceil((start + offset) / step) * step; wall - offset <= end; wall += step) {

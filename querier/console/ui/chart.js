@@ -13,7 +13,8 @@ const LEAST_DRAG_PX = 4;
 /**
  * A spec has a `label`, a `kind` ("bars" or "lines") and `series` of { name, color, values }, in
  * which null is a gap. It has either `labels`, or rising `times` with their `step` and `zone`.
- * Optional: `format(value)`, and `onZoom(start, end)` for a drag.
+ * Optional: `format(value)`, `onZoom(start, end)` for a drag, a `span` that the axis covers and a
+ * `limit` to rule off. A series may have its values as `exact` text.
  */
 export function chart(spec) {
   return new Chart(spec).element;
@@ -32,7 +33,9 @@ class Chart {
     this.step = spec.step ?? 1;
     // A bar covers the step that begins at its time. A point is in the middle of its step.
     this.lead = spec.kind === "bars" ? 0 : this.step / 2;
-    [this.start, this.end] = [this.xs[0] - this.lead, this.xs.at(-1) + this.step - this.lead];
+    this.first = this.xs[0] - this.lead;
+    this.start = Math.min(this.first, spec.span?.[0] ?? Infinity);
+    this.end = Math.max(this.xs.at(-1) + this.step - this.lead, spec.span?.[1] ?? -Infinity);
     const attributes = {
       tabindex: 0,
       role: "group",
@@ -59,12 +62,12 @@ class Chart {
   }
 
   #draw() {
-    const { kind, series, format } = this.spec;
+    const { kind, series, format, limit = null } = this.spec;
     const floor = this.element.clientHeight - BOTTOM;
     this.width = this.element.clientWidth - LEFT - RIGHT;
     if (this.width <= 0) return;
     const spans = stacked(series, kind === "bars");
-    const all = spans.flat(2).filter((value) => value !== null);
+    const all = [...spans.flat(2), limit].filter((value) => value !== null);
     const [low, high] = [Math.min, Math.max].map((pick) => all.reduce((a, b) => pick(a, b), 0));
     const wanted = Math.max(4, floor / 45);
     const top = high > low ? high + (high - low) / 20 : 1;
@@ -82,7 +85,8 @@ class Chart {
         ? svg("path", { d: this.#bars(spans[place], y), style: { fill: color } })
         : svg("path.line", { d: this.#line(spans[place], y), style: { stroke: color } }),
     );
-    fill(this.#canvas, rules, labels, marks);
+    const ruled = limit !== null && svg("path.limit", { d: `M${LEFT} ${y(limit)}h${this.width}` });
+    fill(this.#canvas, rules, labels, marks, ruled);
   }
 
   #ticks() {
@@ -138,11 +142,10 @@ class Chart {
     const at = this.xs[index];
     this.#cover(at, this.lead ? at : at + this.step);
     const title = labels?.[index] ?? formatTime(at, zone).slice(0, this.step < SECOND ? 23 : 19);
+    const shown = ({ exact, values }) => exact?.[index] ?? format(values[index]);
     const lines = series
       .filter(({ values }) => values[index] !== null)
-      .map((one) =>
-        h("div", swatch(one), clipped(one.name, 40), h("b", format(one.values[index]))),
-      );
+      .map((one) => h("div", swatch(one), clipped(one.name, 40), h("b", shown(one))));
     fill(this.#tip, h("div.muted", clipped(title, 60)), lines);
     const [left, right] = [this.#x(at), this.#x(at + this.step)];
     const isLeft = left < LEFT + this.width / 2;
@@ -156,12 +159,8 @@ class Chart {
   }
 
   #move(at) {
-    this.#point(
-      Math.max(
-        0,
-        this.xs.findLastIndex((x) => x - this.lead <= at),
-      ),
-    );
+    const index = this.xs.findLastIndex((x) => x - this.lead <= at);
+    this.#point(at <= this.xs[index] + this.step ? index : -1);
     if (this.#dragFrom !== null) this.#cover(this.#dragFrom, at);
   }
 
@@ -170,7 +169,7 @@ class Chart {
     const [from, to] = [Math.min(this.#dragFrom, at), Math.max(this.#dragFrom, at)];
     this.#dragFrom = null;
     if (this.#x(to) - this.#x(from) < LEAST_DRAG_PX) return this.#zoomToStep();
-    const snap = (value, round) => this.start + round((value - this.start) / this.step) * this.step;
+    const snap = (value, round) => this.first + round((value - this.first) / this.step) * this.step;
     this.spec.onZoom(snap(from, Math.floor), snap(to, Math.ceil));
   }
 

@@ -6,15 +6,16 @@ import { count } from "../lib/format.js";
 import { MINUTE, parseTime } from "../lib/time.js";
 import { approximate, cell, isNumber, text } from "../lib/values.js";
 import { chart } from "./chart.js";
-import { legend, seriesColor } from "./legend.js";
+import { amount } from "./figures.js";
+import { highest, leftOut, legend, seriesColor } from "./legend.js";
 import { empty } from "./states.js";
 
 const LEVELS = ["error", "warn", "info", "debug"];
 const MAX_SERIES = 16;
 const MAX_POINTS = 5000;
 
-/** The options are `kind`, `zone` and `onZoom`, as for a chart. */
-export function plot({ fields, records }, options) {
+/** The options are `kind`, `zone`, `onZoom` and `span`, as for a chart. The `step` may be unknown. */
+export function plot({ fields, records, step }, { span, ...options }) {
   const holds = (test) => (name) => {
     const values = records.map((record) => cell(record, name)).filter((value) => value !== null);
     return values.length > 0 && values.every(test);
@@ -47,29 +48,51 @@ export function plot({ fields, records }, options) {
           "Use GROUP BY to get one for each point.",
         );
       }
-      lines.get(name).set(x, approximate(cell(record, measure)));
+      lines.get(name).set(x, cell(record, measure));
     }
   }
   const xs = [...new Set([...lines.values()].flatMap((line) => [...line.keys()]))];
-  if (xs.length > MAX_POINTS || lines.size > MAX_SERIES) {
-    const limits = `A chart has up to ${MAX_SERIES} series of ${count(MAX_POINTS)} points.`;
+  if (xs.length > MAX_POINTS) {
+    const limits = `A chart has up to ${count(MAX_POINTS)} points.`;
     return empty("There is too much to draw", `${limits} Group more coarsely, or add a LIMIT.`);
   }
   if (isOverTime) xs.sort((a, b) => a - b);
   // Groups come in no fixed order, and a series should keep its colour from run to run.
-  const named = split ? [...lines].sort(([a], [b]) => a.localeCompare(b)) : [...lines];
-  const series = named.map(([name, line], place) => ({
+  const rank = (name) => LEVELS.indexOf(name);
+  const named = split
+    ? [...lines].sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b))
+    : [...lines];
+  const series = highest(named, MAX_SERIES).map(([name, line], place) => ({
     name,
     color: LEVELS.includes(name) ? `var(--level-${name})` : seriesColor(place),
-    values: xs.map((x) => line.get(x) ?? null),
+    values: xs.map((x) => approximate(line.get(x))),
+    exact: xs.map((x) => amount(line.get(x) ?? null)),
   }));
-  const along = isOverTime ? { times: xs, step: usualStep(xs) } : { labels: xs, onZoom: null };
+  const along = isOverTime ? overTime(xs, step, span, options.kind) : { labels: xs, onZoom: null };
   const spec = { label: `${measures.join(", ")} by ${axis}`, series };
-  return h("div.plot", chart({ ...spec, ...options, ...along }), legend(series));
+  return h(
+    "div.plot",
+    chart({ ...spec, ...options, ...along }),
+    legend(series),
+    leftOut(series.length, lines.size),
+  );
+}
+
+/** Bars must not overlap. Times from some other column may have nothing to do with the span. */
+function overTime(times, known, span, kind) {
+  const step = known ?? (kind === "bars" ? (gaps(times)[0] ?? MINUTE) : usualStep(times));
+  const isWithin = span && times[0] + step >= span[0] && times.at(-1) <= span[1];
+  return { times, step, span: isWithin ? span : null };
+}
+
+function gaps(times) {
+  return times
+    .slice(1)
+    .map((time, index) => time - times[index])
+    .sort((a, b) => a - b);
 }
 
 /** The median distance between rising times. */
 export function usualStep(times) {
-  const gaps = times.slice(1).map((time, index) => time - times[index]);
-  return gaps.sort((a, b) => a - b)[Math.floor((gaps.length - 1) / 2)] ?? MINUTE;
+  return gaps(times)[Math.floor((times.length - 2) / 2)] ?? MINUTE;
 }
