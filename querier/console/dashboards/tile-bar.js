@@ -9,11 +9,12 @@ import { Slot } from "../ui/states.js";
 import { boardPath, changeBoard, newTile, withTile } from "./store.js";
 
 /** `written()` gives the `sql`, `display` and `range` on the page. */
-export function tileBar({ api, router }, params, written, signal) {
+export function tileBar({ api, router }, params, { written, onLeave }, signal) {
   const [id, tileId] = [params.get("dashboard"), params.get("tile")];
   const slot = new Slot("div.tile-bar", signal);
   const leave = () => {
     const { range } = written();
+    onLeave();
     router.set({ dashboard: null, tile: null }, { replace: true });
     router.go("dashboards", { id, ...range });
   };

@@ -52,9 +52,13 @@ export function open(app, signal) {
     display: viewOf(router.params),
     range: rangeOf(router.params),
   });
+  const onLeave = () => {
+    editor.value = asked.sql; // Or what was discarded would come back as a draft.
+  };
   const forTile = subpages(
     ["dashboard", "tile"],
-    (params, lifetime) => (params.get("dashboard") ? tileBar(app, params, written, lifetime) : {}),
+    (params, lifetime) =>
+      params.get("dashboard") ? tileBar(app, params, { written, onLeave }, lifetime) : {},
     signal,
   );
   forTile.element.className = "";

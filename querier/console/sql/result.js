@@ -55,13 +55,15 @@ export function resultGrid({ fields, records }, zone, signal) {
     const isTime =
       values.length > 0 && values.every((value) => /^\d{4}-\d\d-\d\dT[\d:.]+$/.test(text(value)));
     const show = (value) => (isTime && formatTime(parseTime(value), zone)) || clipped(value, 300);
+    const isNumeric = values.length > 0 && values.every(isNumber);
     return {
       title: name,
+      grows: name === fields.at(-1) && !isNumeric,
       characters: Math.min(
         fields.length > 3 ? 60 : 120,
         Math.max(6, name.length + 1, ...values.map((value) => show(value).length)),
       ),
-      isNumber: values.length > 0 && values.every(isNumber),
+      isNumber: isNumeric,
       render: (record) => (cell(record, name) === null ? h("em", "null") : show(record[name])),
     };
   };
