@@ -107,7 +107,7 @@ def test_a_tile_is_written_and_edited_in_sql(console, api, shop):
     console.click_in(".panel", "Last order", "Tile menu")
     console.click("Remove")
     console.click("Remove it")
-    eventually(lambda: console.texts(".panel h2") == ["Meanwhile", "Again"])
+    eventually(lambda: console.texts(".panel header h2") == ["Meanwhile", "Again"])
     assert list(saved(api, key)) == ["Meanwhile", "Again"]
 
 
@@ -163,13 +163,13 @@ def test_arranging_by_keyboard_and_by_pointer(console, api):
     eventually(lambda: saved(api, key)["b"] == tile("b", width=5, height=3))
     console.reload()
     console.see(".panel", "c")
-    assert console.texts(".panel h2") == list("abc")
+    assert console.texts(".panel header h2") == list("abc")
     assert console.find("[data-tile=b]").size["height"] > 380
 
     ok(api.http.delete(f"/dashboards/{key}"))
     console.find(MOVE).send_keys(Keys.ARROW_RIGHT)
     console.see(".problem", "The layout was not saved")
-    eventually(lambda: console.texts(".panel h2") == list("abc"))
+    eventually(lambda: console.texts(".panel header h2") == list("abc"))
 
 
 def test_anothers_dashboard_can_only_be_copied(console_at, server, api, shop, stream):
