@@ -14,6 +14,18 @@ const PAGES = [
   { name: "explore", title: "Explore", requires: "query", load: () => import("./explore/page.js") },
   { name: "sql", title: "SQL", requires: "query", load: () => import("./sql/page.js") },
   {
+    name: "dashboards",
+    title: "Dashboards",
+    requires: "use_saved",
+    load: () => import("./dashboards/page.js"),
+  },
+  {
+    name: "alerts",
+    title: "Alerts",
+    requires: "read_alerts",
+    load: () => import("./alerts/page.js"),
+  },
+  {
     name: "streams",
     title: "Streams",
     requires: "list_streams",

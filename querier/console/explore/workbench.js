@@ -10,6 +10,7 @@ import { Slot } from "../ui/states.js";
 import { Fields } from "./fields.js";
 import { histogram } from "./histogram.js";
 import { Inspector } from "./inspector.js";
+import { keepingButtons } from "./keeping.js";
 import { follow, openTail } from "./live.js";
 import { patternsView } from "./patterns.js";
 import { Rows } from "./rows.js";
@@ -60,7 +61,9 @@ export class Workbench {
     );
     const flip = () => router.set({ order: this.#search.order === "newest" ? "oldest" : null });
     this.order = button(null, flip, { look: "quiet" });
-    const bar = h("div.row.bar.views", this.tabs, h("span.push"), this.order, this.#exportMenu());
+    const keeping = keepingButtons(app, () => this.#search, this.actions.chosen, signal);
+    const tools = [this.order, keeping, this.#exportMenu()];
+    const bar = h("div.row.bar.views", this.tabs, h("span.push"), tools);
     const results = h(
       "div.fill",
       this.histogram.element,

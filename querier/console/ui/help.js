@@ -17,6 +17,7 @@ const KEYS = [
   ["j  k  ↓  ↑", "Next and previous row. Enter opens one, and Esc closes it"],
   ["t", "Choose the time range"],
   ["l", "Start or stop live tail"],
+  ["r", "Refresh a dashboard"],
   ["←  →  Enter", "In a chart: read each step, and zoom in on one"],
   ["Ctrl+Enter", "Run the SQL. Ctrl+Space completes a name"],
   ["?", "This help"],

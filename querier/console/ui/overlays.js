@@ -76,10 +76,14 @@ export function popover(trigger, content) {
       open?.abort();
       if (newState !== "open") return;
       open = new AbortController();
-      const { left, right, bottom } = trigger.getBoundingClientRect();
+      const { left, right, top, bottom } = trigger.getBoundingClientRect();
       const isLeft = left < innerWidth / 2;
       panel.style.inset = `${bottom + 4}px ${isLeft ? `auto auto ${left}px` : `${innerWidth - right}px auto auto`}`;
       panel.style.maxHeight = `${innerHeight - bottom - 16}px`;
+      if (innerHeight - bottom < 180) {
+        const above = { top: "auto", bottom: `${innerHeight - top + 4}px`, maxHeight: `${top}px` };
+        Object.assign(panel.style, above);
+      }
       fill(
         panel,
         content(() => panel.hidePopover(), open.signal),
