@@ -14,21 +14,48 @@ from select import select
 
 from querier.engine.errors import explain
 from querier.engine.session import Session
-from querier.query.messages import LENGTH, Accumulate, Call, FindTables, Plan, Request, Run, pack
+from querier.query.messages import (
+    LENGTH,
+    Accumulate,
+    Call,
+    FindTables,
+    Note,
+    Noted,
+    Noting,
+    Plan,
+    Request,
+    Run,
+    pack,
+)
 
 IDLE_S = 30
 
 
 def serve(channel: socket.socket, session: Session) -> None:
     incoming = channel.makefile("rb")
+
+    def read(size: int) -> bytes:
+        if len(data := incoming.read(size)) < size:
+            raise ConnectionError
+        return data
+
     while True:
         if not select([channel], [], [], IDLE_S)[0]:
             session.rest()
-        if not (header := incoming.read(LENGTH.size)):
-            return
-        request = pickle.loads(incoming.read(*LENGTH.unpack(header)))
+        (size,) = LENGTH.unpack(read(LENGTH.size))
+        message = pickle.loads(read(size))
+        request, noting = message if isinstance(message, Noted) else (message, None)
         for reply in _replies(session, request):
             channel.sendall(b"".join(pack(reply)))
+        note = _conclude(session, noting)
+        if noting:
+            channel.sendall(b"".join(pack(note)))
+
+
+def _conclude(session: Session, noting: Noting | None) -> Note | None:
+    with suppress(BaseException):  # The history must fail no query, and a panic is no Exception.
+        return session.conclude(noting)
+    return None
 
 
 def _replies(session: Session, request: Request) -> Iterator[object]:
@@ -37,7 +64,7 @@ def _replies(session: Session, request: Request) -> Iterator[object]:
             case FindTables(sql, now):
                 yield session.planner.find_tables(sql, now)
             case Plan():
-                yield session.planner.plan(request).needs
+                yield session.plan(request)
             case Accumulate():
                 yield session.accumulate(request)
             case Run():
@@ -61,10 +88,11 @@ def main() -> None:
     logging.disable()  # sqlglot warns of syntax that it does not know, which is no fault here.
     with suppress(OSError):  # If Linux runs out of memory, let it take a worker, not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    session = Session(memory_bytes, scratch)  # Before the watcher, which may remove its folder.
     watcher = threading.Thread(target=_exit_with_server, args=[scratch], daemon=True)
     watcher.start()
     with suppress(ConnectionError):
-        serve(socket.socket(fileno=descriptor), Session(memory_bytes, scratch))
+        serve(socket.socket(fileno=descriptor), session)
     watcher.join()
 
 

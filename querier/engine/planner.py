@@ -48,6 +48,9 @@ class Prepared(NamedTuple):
     layouts: dict[str, Layout]
     needs: dict[str, Needs]
     aggregation: Aggregation | None
+    terms: Terms
+    reads_clock: bool = False
+    logical: LogicalPlan | None = None  # Only as it comes from `Planner.plan`.
 
 
 def read_only(context: SessionContext, sql: str) -> DataFrame:
@@ -121,7 +124,7 @@ class Planner:
             prepared = self._prepare(
                 _statements(plan), streams, everything
             )  # Its error names them.
-        self._plans[plan] = prepared
+        self._plans[plan] = prepared._replace(logical=None)
         return prepared
 
     def _prepare(
@@ -150,7 +153,7 @@ class Planner:
                 time = streams[name].time_column
                 shape, aggregation = self._shape(frame, plan, name, layouts[name], time)
                 needs = {name: found._replace(shape=shape)}
-        return Prepared(sql, views, streams, layouts, needs, aggregation)
+        return Prepared(sql, views, streams, layouts, needs, aggregation, terms, reads_clock, plan)
 
     def _shape(
         self, frame: DataFrame, plan: LogicalPlan, name: str, layout: Layout, time: str

@@ -20,13 +20,19 @@ from querier.engine import encoding
 from querier.engine.aggregation import NOT_FINITE, SLICE
 from querier.engine.functions import all_functions
 from querier.engine.json_values import distinct_names
+from querier.engine.operators import operators
+from querier.engine.outline import outline
 from querier.engine.planner import Planner, Prepared, read_only
 from querier.engine.tables import Layout, Tables, arrow_layout, union, within
 from querier.index.summaries import ORDER
 from querier.query.messages import (
     Accumulate,
     Accumulated,
+    Needs,
+    Note,
+    Noting,
     Places,
+    Plan,
     Run,
     Source,
     Started,
@@ -80,7 +86,12 @@ class Session:
             self._context.register_udf(function)
         self.planner = Planner(scratch)
         self._tables = Tables(self._context)
-        self._prepared = Prepared("", {}, {}, {}, {}, None)
+        self._prepared = Prepared("", {}, {}, {}, {}, None, {})
+        self._to_note: Prepared | DataFrame | None = None
+
+    def plan(self, plan: Plan) -> dict[str, Needs]:
+        self._to_note = prepared = self.planner.plan(plan)
+        return prepared.needs
 
     def accumulate(self, request: Accumulate) -> Accumulated:
         self._prepared = self.planner.recall(request.plan)
@@ -127,6 +138,15 @@ class Session:
         yield from encoding.encode(schema, chain(first, rest), request.output)
         yield None
 
+    def conclude(self, noting: Noting | None) -> Note | None:
+        """Call this after each request, since a plan that has run holds on to its memory."""
+        subject, self._to_note = self._to_note, None
+        if noting is None or subject is None:
+            return None
+        if isinstance(subject, Prepared):
+            return outline(subject, self._context, noting)
+        return operators(subject.execution_plan(), noting.with_literals)
+
     def rest(self) -> None:
         """Give back what only helps while queries keep coming."""
         self._tables.maps.close()
@@ -140,11 +160,13 @@ class Session:
         except Exception:
             if not self._tables.reads_copies:
                 raise
+        self._to_note = None
         self._tables.begin(places._replace(hot_tier=None))
         return job()
 
     def _start(self, frame: DataFrame) -> Batches:
         stream = frame.execute_stream()
+        self._to_note = frame
         batches = (batch.to_pyarrow() for batch in stream)
         with self._tables.checking_files():
             first = list(islice(batches, 1))

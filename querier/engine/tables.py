@@ -71,6 +71,7 @@ class Tables:
         self._nulls = cache(lambda kind: pa.nulls(BATCH_ROWS, engine_type(kind)))
         self._expected_sizes: dict[str, int] = {}
         self._expected_rows: list[tuple[DataFrame, int]] = []
+        self._local_path = cache(self._find_locally)
         self._threads = ThreadPoolExecutor(PARALLEL_CHECKS)
         self.maps = Maps()
         self.misses: Misses = {}
@@ -81,6 +82,7 @@ class Tables:
             buckets.register(self._context, places.bucket)
         self._places, self.misses, self.reads_copies = places, {}, False
         self._expected_sizes, self._expected_rows = {}, []
+        self._local_path.cache_clear()
 
     def rows(self, source: Source, layout: Layout, time: str) -> DataFrame:
         frames = self.pieces(source.pieces, layout, time)
@@ -101,7 +103,7 @@ class Tables:
         for piece in pieces:
             if decoded := self._decoded(piece, layout):
                 batches += self._slices(piece, decoded, layout, schema, order)
-            elif path := self._local_path(piece):
+            elif path := self._local_path(piece.key):
                 self._expected_sizes[path] = piece.size
                 files[True, piece.spans]["file://" + quote(path, safe="/=")] = piece
             else:
@@ -113,7 +115,7 @@ class Tables:
         return frames
 
     def is_remote(self, piece: Piece) -> bool:
-        return not self._local_path(piece)
+        return not self._local_path(piece.key)
 
     @contextmanager
     def checking_files(self) -> Iterator[None]:
@@ -139,7 +141,7 @@ class Tables:
         found = {n: c for n in wanted if (c := self.maps.column(folder, piece.key, n, layout[n]))}
         if found and len(found) == len(wanted):
             return found
-        if wanted or not (self._places.folder or self._local_path(piece)):
+        if wanted or not (self._places.folder or self._local_path(piece.key)):
             self.misses[piece.key] = frozenset((n, layout[n]) for n in wanted - found.keys())
         return None
 
@@ -159,11 +161,11 @@ class Tables:
             ]
             yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
-    def _local_path(self, piece: Piece) -> str | None:
+    def _find_locally(self, key: str) -> str | None:
         _, folder, hot_tier = self._places
         if folder or not hot_tier:
-            return folder and f"{folder}/{piece.key}"
-        path = f"{hot_tier}/{names.copy_name(piece.key)}"
+            return folder and f"{folder}/{key}"
+        path = f"{hot_tier}/{names.copy_name(key)}"
         try:
             os.utime(path)
         except OSError:

@@ -15,6 +15,7 @@ from querier.query.messages import (
     Accumulated,
     Grouping,
     Needs,
+    Noted,
     Places,
     Plan,
     Run,
@@ -28,6 +29,7 @@ from querier.query.output import Output
 from querier.query.pruning import words_in
 from querier.query.selection import Selector, estimated_rows
 from querier.query.time_range import Spans, TimeRange, joined
+from querier.query.trace import Trace
 from querier.query.unflushed import Unflushed, as_staged
 from querier.query.workers import Worker, WorkerFailure
 
@@ -52,6 +54,7 @@ class Execution:
         places: Places,
         output: Output,
         use_cache: bool,
+        trace: Trace,
     ) -> None:
         self._means = means
         self._worker = worker
@@ -59,7 +62,8 @@ class Execution:
         self._places = places
         self._output = output
         self._use_cache = use_cache
-        self.footprint = Footprint()
+        self._trace = trace
+        self.footprint = trace.footprint = Footprint()
 
     async def start(
         self, snapshots: dict[str, Snapshot], needs: dict[str, Needs], span: TimeRange
@@ -111,9 +115,13 @@ class Execution:
         if self._use_cache and rows_left > split.rows_summed:
             partials = await self._accumulate(selector, candidates, span, grouping)
             if partials:
+                self._trace.ends_with_merge = True
                 return await self._run({}, partials=partials)
         source = await self._source(selector, split.left, (span,))
         self.footprint.summaries += [p for summed in split.summed.values() for p in summed.pieces]
+        for summed in split.summed.values():
+            self._trace.origins.update(["summaries"] if summed.pieces else [])
+            self._trace.origins.update(["manifests"] if summed.rows else [])
         return await self._run({name: source}, tuple(split.summed.values()))
 
     async def _accumulate(
@@ -138,7 +146,7 @@ class Execution:
 
         memory = self._means.partials
         key = selector.snapshot.head.incarnation, grouping.fingerprint, slicing.width
-        known = memory.get(key)
+        known = earlier = memory.get(key)
         if known is None:  # One slice shows whether all of them would be too large.
             filled = [number for number, keys in slicing.files.items() if keys]
             sample, share = filled[len(filled) // 2], slices.MAX_PARTIALS_BYTES // len(filled)
@@ -148,6 +156,7 @@ class Execution:
             keep = [n for n, keys in slicing.files.items() if known.files.get(n) == keys]
             spans = slicing.without(keep)
             partials = await add(spans, known.partials, keep, slices.MAX_PARTIALS_BYTES)
+            self._trace.origins.update(["slices"] if earlier and keep and partials else [])
             known = slices.Remembered(partials, slicing.files if partials else {})
         if known is not memory.get(key):
             memory[key] = known
@@ -172,12 +181,15 @@ class Execution:
         fetch = self._means.unflushed.fetch
         unflushed = await fetch(snapshot.head.name, staged, selector.columns) if staged else []
         rows = sum(estimated_rows(file, piece.spans, piece.likely) for file, piece in chosen)
+        rows += sum(item.count for item in unflushed)
+        self._trace.rows_scanned[snapshot.head.name] += rows
+        self._trace.origins.update(["files"] if chosen else [], ["unflushed"] if staged else [])
         totals = [file.totals for file, _ in chosen] + [item.segment.totals for item in staged]
         return Source(
             [piece for _, piece in chosen],
             unflushed,
             spans,
-            rows + sum(item.count for item in unflushed),
+            rows,
             max((part.ingested_bytes // max(part.events, 1) for part in totals), default=0),
         )
 
@@ -191,8 +203,11 @@ class Execution:
         return reply.fields
 
     async def _ask(self, request: Run | Accumulate) -> Started | TooFew | Accumulated:
+        noting, ask = self._trace.noting, self._worker.ask
         try:
-            reply: Started | TooFew | Accumulated = await self._worker.ask(request)
+            reply: Started | TooFew | Accumulated = await (
+                ask(Noted(request, noting), self._trace.runs.append) if noting else ask(request)
+            )
         except WorkerFailure as failure:
             if failure.files_are_missing:
                 keys = [*self.footprint.read, *(piece.key for piece in self.footprint.summaries)]

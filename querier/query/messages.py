@@ -5,6 +5,7 @@
     Accumulate -> Accumulated
     Run        -> TooFew, or Started, then bytes of the result, and at last None
     Call       -> what the function returns
+    Noted      -> the replies to its request, and then a Note or None
 
 Each request stands alone. A `Failure` may take the place of any reply.
 """
@@ -190,6 +191,25 @@ class Call(NamedTuple):
 
 
 Request = FindTables | Plan | Accumulate | Run | Call
+
+
+class Noting(NamedTuple):
+    with_literals: bool
+    sql: str = ""  # As the caller wrote it. Only a `Plan` needs it.
+
+
+class Noted(NamedTuple):
+    """Once it has replied, the worker describes the plan that it made or ran, for the history."""
+
+    request: Request
+    noting: Noting
+
+
+class Note(NamedTuple):
+    masked: bytes  # JSON.
+    literal: bytes | None
+    shape: str | None = None
+    rows_matched: int | None = None
 
 
 class Failure(NamedTuple):

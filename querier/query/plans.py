@@ -10,9 +10,9 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from common.clock import Clock
-from querier.query.messages import FindTables, Found, Needs, Plan, Stream
+from querier.query.messages import FindTables, Found, Needs, Noted, Noting, Plan, Stream
 from querier.query.resolution import Tables
-from querier.query.workers import Worker
+from querier.query.workers import ComingNote, Worker
 
 REMEMBERED = 256
 MAX_REMEMBERED_CHARS = 16_384
@@ -21,6 +21,7 @@ MAX_REMEMBERED_CHARS = 16_384
 class Planned(NamedTuple):
     streams: dict[str, Stream]
     views: dict[str, str]
+    outline: ComingNote | None
     plan: Plan
     needs: dict[str, Needs]
 
@@ -45,16 +46,26 @@ class Plans:
 
         return find_tables
 
-    async def plan(self, worker: Worker, found: Found, tables: Tables) -> Planned:
+    async def plan(
+        self, worker: Worker, found: Found, tables: Tables, noting: Noting | None = None
+    ) -> Planned:
         streams, views = tables.streams, {name: view.sql for name, view in tables.views.items()}
         known = self._planned.get(found.sql)
-        if known and known.streams == streams and known.views == views:
+        is_current = known and known.streams == streams and known.views == views
+        if known and is_current and not (noting and _is_lost(known.outline)):
             return known
-        plan = Plan.of(found.sql, streams, views)
-        planned = Planned(streams, views, plan, await worker.ask(plan))
+        plan, notes = Plan.of(found.sql, streams, views), list[ComingNote]()
+        needs = await (
+            worker.ask(Noted(plan, noting), notes.append) if noting else worker.ask(plan)
+        )
+        planned = Planned(streams, views, notes[0] if notes else None, plan, needs)
         if _is_worth_keeping(found, *tables.views.values()):
             self._planned[found.sql] = planned
         return planned
+
+
+def _is_lost(outline: ComingNote | None) -> bool:
+    return outline is None or (outline.done() and outline.result() is None)
 
 
 def _is_worth_keeping(*statements: Found) -> bool:

@@ -17,14 +17,16 @@ from querier.hot.tier import HotTier
 from querier.hot.warming import Warmer
 from querier.query.execution import Execution, Means
 from querier.query.fairness import Evicted
-from querier.query.messages import Found, Places
+from querier.query.messages import Found, Noting, Places
 from querier.query.output import Output
 from querier.query.plans import Plans
 from querier.query.resolution import Resolution, Tables
 from querier.query.running import Running
 from querier.query.time_range import TimeRange
+from querier.query.trace import Trace
 from querier.query.workers import Worker, WorkerFailure, WorkerPool
 from querier.saved.views import Views
+from querier.workload.recorder import Recorder
 
 ASK_AGAIN_S = 0.25
 
@@ -60,6 +62,7 @@ class Queries:
     plans: Plans
     views: Views
     running: Running
+    recorder: Recorder
 
     @property
     def catalog(self) -> Catalog:
@@ -68,12 +71,17 @@ class Queries:
     @asynccontextmanager
     async def answer(self, query: Query) -> AsyncIterator[Answer]:
         """A query that loses its worker to another user waits for the next, unless rows are out."""
-        async with self.running.entry(query.caller, query.sql, query.span) as entry:
+        noting = self.recorder.noting if query.only_rows is None else None
+        trace = Trace(query.caller, query.sql, query.span, noting)
+        async with (
+            self.recorder.recording(trace),
+            self.running.entry(query.caller, query.sql, query.span) as entry,
+        ):
             while True:
                 try:
                     async with self.pool.worker(query.caller) as worker:
-                        entry.state = "running"
-                        answer = await self._persevere(worker, query)
+                        entry.state, trace.served = "running", time.perf_counter()
+                        answer = await self._persevere(worker, query, trace)
                         entry.state = "sending"
                         yield answer
                     return
@@ -82,7 +90,7 @@ class Queries:
                         raise
                     entry.state = "waiting"
 
-    async def _persevere(self, worker: Worker, query: Query) -> Answer:
+    async def _persevere(self, worker: Worker, query: Query, trace: Trace) -> Answer:
         find_tables = self.plans.finder(worker)
         statement = await find_tables(query.sql)
         take = partial(self.snapshots.take, span=query.span) if query.only_rows is None else None
@@ -91,7 +99,7 @@ class Queries:
             resolution = Resolution(query.caller, self.catalog, self.views, take)
             tables = await resolution.tables(statement, find_tables)
             try:
-                return await self._start(worker, query, statement, tables)
+                return await self._start(worker, query, statement, tables, trace)
             except Vanished:
                 attempts += 1
                 if attempts == MAX_ATTEMPTS:
@@ -103,15 +111,17 @@ class Queries:
                 await asyncio.sleep(ASK_AGAIN_S)
 
     async def _start(
-        self, worker: Worker, query: Query, statement: Found, tables: Tables
+        self, worker: Worker, query: Query, statement: Found, tables: Tables, trace: Trace
     ) -> Answer:
-        *_, plan, needs = await self.plans.plan(worker, statement, tables)
+        noting = trace.noting and Noting(trace.noting.with_literals, query.sql)
+        _, _, trace.outline, plan, needs = await self.plans.plan(worker, statement, tables, noting)
         snapshots = tables.snapshots
+        trace.files = sum(snapshot.file_count for snapshot in snapshots.values())
         for name in needs:
             if snapshots[name].silent and not query.partial:
                 raise _silence(snapshots[name])
         execution = Execution(
-            self.means, worker, plan, await self._places(), query.output, query.use_cache
+            self.means, worker, plan, await self._places(), query.output, query.use_cache, trace
         )
         if query.only_rows is None:
             fields = await execution.start(snapshots, needs, query.span)
@@ -124,7 +134,7 @@ class Queries:
             worker.rows(),
             [snapshot.head.name for snapshot in snapshots.values()],
             files_read,
-            files_skipped=sum(s.file_count for s in snapshots.values()) - files_read,
+            files_skipped=trace.files - files_read,
             silent=sorted({writer for s in snapshots.values() for writer in s.silent}),
         )
 

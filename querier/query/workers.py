@@ -12,7 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -24,11 +24,12 @@ from common.auth import SYSTEM, Caller
 from common.errors import Kind, ServiceError
 from common.settings import GIB, MIB
 from querier.query.fairness import Turns
-from querier.query.messages import LENGTH, Failure, Request, Started, pack
+from querier.query.messages import LENGTH, Failure, Note, Noted, Request, Started, pack
 
 MEMORY_CHECK_S = 0.025
 BACKGROUND_NICENESS = 10  # On a busy machine it gets a tenth of a share, and so never starves.
 READ_BUFFER_BYTES = 1 * MIB
+LAST_NOTE_S = 0.1
 
 # By default glibc hands each large array back to the kernel, and the next one faults in afresh.
 ALLOCATOR = {
@@ -36,6 +37,8 @@ ALLOCATOR = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(256 * MIB),
 }
+
+ComingNote = asyncio.Task[Note | None]
 
 
 class WorkerFailure(ServiceError):
@@ -53,6 +56,8 @@ class Worker:
         self._cause_of_death = "the query crashed its worker; it may be too deeply nested"
         self._is_busy = False
         self.is_sending = False
+        self._note: ComingNote | None = None
+        self._on_note: Callable[[ComingNote], None] | None = None
         arguments = map(str, [theirs.fileno(), memory_bytes, self.scratch])
         with theirs:
             self._process = subprocess.Popen(
@@ -67,21 +72,43 @@ class Worker:
         if in_background:
             self._usage.nice(BACKGROUND_NICENESS)
 
-    async def ask(self, message: Request) -> Any:
-        """The first reply. After `Started`, the worker is busy until `rows` has ended."""
+    async def ask(
+        self, message: Request | Noted, on_note: Callable[[ComingNote], None] | None = None
+    ) -> Any:
+        """The first reply. After `Started`, the worker is busy until `rows` has ended.
+
+        `on_note` goes with a `Noted`, and is called at the last reply.
+        """
         self._is_busy = True
         self._streams = self._streams or await asyncio.open_unix_connection(
             sock=self._socket, limit=READ_BUFFER_BYTES
         )
         self._streams[1].writelines(pack(message))
+        if self._note and not self._note.done():
+            await asyncio.shield(self._note)
+        self._on_note = on_note
         reply = await self._receive()
-        self._is_busy = self.is_sending = isinstance(reply, Started)
+        self.is_sending = isinstance(reply, Started)
+        if not self.is_sending:
+            self._end_exchange()
         return reply
 
     async def rows(self) -> AsyncIterator[bytes]:
         while (rows := await self._receive()) is not None:
             yield rows
+        self._end_exchange()
+
+    def _end_exchange(self) -> None:
         self._is_busy = False
+        if on_note := self._on_note:
+            self._note, self._on_note = asyncio.create_task(self._receive_note()), None
+            on_note(self._note)
+
+    async def _receive_note(self) -> Note | None:
+        with suppress(ServiceError):
+            note: Note | None = await self._receive()
+            return note
+        return None
 
     async def _receive(self) -> Any:
         assert self._streams
@@ -92,7 +119,7 @@ class Worker:
         except (asyncio.IncompleteReadError, ConnectionError) as error:
             raise ServiceError(Kind.FAILED, self._cause_of_death) from error
         if isinstance(reply, Failure):
-            self._is_busy = False
+            self._end_exchange()
             raise WorkerFailure(reply)
         return reply
 
@@ -134,6 +161,8 @@ class Worker:
         return is_idle and self._resident_bytes() < self._memory_bytes * 0.8
 
     async def stop(self) -> None:
+        if self._note and not self._is_busy:
+            await asyncio.wait([self._note], timeout=LAST_NOTE_S)
         self._process.kill()
         (self._streams[1] if self._streams else self._socket).close()
         await asyncio.to_thread(self._process.communicate)

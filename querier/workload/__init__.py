@@ -1,0 +1,1 @@
+"""The history of queries, and what it says would make them cheaper."""
