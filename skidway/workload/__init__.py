@@ -1,0 +1,1 @@
+"""The clients of the query history: its export as Parquet, and advice."""
