@@ -1,4 +1,4 @@
-"""What is learnt about a query as it runs, for the history. No query waits for any of it."""
+"""What is learnt about a query as it runs, for the history."""
 
 import time
 from collections import Counter
