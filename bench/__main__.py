@@ -15,6 +15,7 @@ from bench import (
     console,
     contest,
     events,
+    history,
     importing,
     ingest,
     lifecycle,
@@ -71,6 +72,7 @@ def main() -> None:
         "history": queries.five_minutes,
         "saved": sharing.saved_objects,
         "views": lambda: sharing.views(lines[: len(lines) // 10]),
+        "workload": lambda: history.cost(lines[: len(lines) // 30]),
         "neighbours": lambda: sharing.neighbours(lines[:1000]),
         "start": queries.start_up,
     }

@@ -11,6 +11,8 @@ from common.errors import ServiceError
 
 log = logging.getLogger(__name__)
 
+CANCEL_AGAIN_S = 2
+
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
@@ -41,8 +43,9 @@ async def running(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
+        # A library that is connecting can swallow a cancellation, so one is not always enough.
+        while alive := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(alive, timeout=CANCEL_AGAIN_S)
         await asyncio.gather(*tasks, return_exceptions=True)
 
 

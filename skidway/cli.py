@@ -19,6 +19,7 @@ from skidway.commands import (
     serve,
     ship,
     stream,
+    workload,
 )
 from skidway.commands import open as open_files
 
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None, checkpoint: Checkpoint = carry_
     )
     for resumable in (serve, ship, backup, import_parseable):
         resumable.register(app, checkpoint)
-    for commands in (open_files, demo, query, stream, cluster, operator):
+    for commands in (open_files, demo, query, stream, cluster, workload, operator):
         commands.register(app)
 
     @app.command

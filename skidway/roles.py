@@ -37,6 +37,7 @@ from querier.api.running import RunningApi
 from querier.api.streams import StreamsApi, misdirected_ingest_routes
 from querier.api.tail import TailApi
 from querier.api.views import ViewsApi
+from querier.api.workload import WorkloadApi
 from querier.catalog.folding import Folder
 from querier.catalog.reader import Catalog
 from querier.catalog.rewriting import Rewriter
@@ -67,6 +68,9 @@ from querier.saved.inspection import Inspector
 from querier.saved.views import open_views
 from querier.streams.admin import StreamAdmin
 from querier.streams.rejected import AnyIngestor, RejectedRecords
+from querier.workload.archive import Archive
+from querier.workload.recorder import Recorder
+from querier.workload.settings import HistorySettings
 from skidway.alerting import start_alerting
 
 BACKGROUND_MEMORY_GIB = 2  # For the one worker that compacts files and fills the hot tier.
@@ -117,7 +121,11 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     lookup = WordLookup(catalog.store, hot_tier)
     means = Means(catalog, lookup, Unflushed(peers), new_memory(), settings.query_summaries)
     views, under_way = open_views(catalog.store), Running(shared.uploader.writer, clock)
-    queries = Queries(means, snapshots, warmer, pool, hot_tier, Plans(clock), views, under_way)
+    history = from_environment(HistorySettings)
+    recorder = Recorder(Archive(catalog.store, history, clock), history, under_way.node, clock)
+    queries = Queries(
+        means, snapshots, warmer, pool, hot_tier, Plans(clock), views, under_way, recorder
+    )
     inspector = Inspector(queries, settings.sql_timeout)
     rewriter = Rewriter(folder, clock, grace=int(settings.sql_timeout * GRACE_FACTOR * SECOND))
     compactor = Compactor(rewriter, shared.uploader, background, hot_tier)
@@ -134,6 +142,7 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         *QueryApi(queries, settings, shared.registry, clock).routes(),
         *explore.routes(),
         *RunningApi(under_way, shared.membership, shared.client).routes(),
+        *WorkloadApi(queries, shared.membership, shared.client, clock).routes(),
         *FiltersApi(inspector, clock).routes(),
         *ViewsApi(inspector, clock).routes(),
         *DashboardsApi(inspector, clock).routes(),
@@ -148,6 +157,7 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     ]
     await shared.lifetime.enter_async_context(pool.running())
     await shared.lifetime.enter_async_context(background.running())
+    await shared.lifetime.enter_async_context(recorder.running())
     shared.registry.register(QuerierMetrics(compactor, warmer, reaper))
     upkeep = Upkeep(catalog, folder, shared.coordinator)
     await shared.lifetime.enter_async_context(running(*upkeep.jobs(), schedule.run(), warmer.run()))

@@ -19,6 +19,7 @@ from querier.openapi import (
     removal,
     saved,
     streams,
+    workload,
 )
 from querier.openapi.operation import TEXT, Content, Operation
 
@@ -29,6 +30,7 @@ GROUPS = {
     "Reading": reading.OPERATIONS,
     "Saved objects": saved.OPERATIONS,
     "Budgets and running queries": budgets.OPERATIONS,
+    "Workload": workload.OPERATIONS,
     "Streams": streams.OPERATIONS,
     "Deleting and restoring": removal.OPERATIONS,
     "Access": access.OPERATIONS,

@@ -18,6 +18,7 @@ from querier.alerts.history import Filed
 from querier.alerts.state import Shard
 from querier.saved.shelf import Page
 from querier.saved.views import Definition
+from querier.workload.archive import HISTORY
 from skidway.backup.survey import decoded
 from skidway.importing.ledger import ASIDE, Entry
 
@@ -42,8 +43,8 @@ def all_keys(store: ObjectStore) -> list[str]:
 
 
 def lasting_keys(store: ObjectStore) -> list[str]:
-    """Not those that say who is running the deployment, signed in to it or importing into it."""
-    passing = (membership.PREFIX, sessions.PREFIX)
+    """Not those that say who is running the deployment, signed in, querying or importing."""
+    passing = (membership.PREFIX, sessions.PREFIX, HISTORY)
     return [k for k in all_keys(store) if not k.startswith(passing) and not k.endswith(ASIDE)]
 
 
