@@ -6,6 +6,7 @@ from itertools import chain
 import msgspec
 from msgspec import Struct
 
+from common.catalog.portable import Portable
 from common.store.documents import Document
 
 Bound = int | float | str | bool
@@ -87,6 +88,7 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     words_bytes: int = 0  # Both sizes are included in the totals.
     summaries_bytes: int = 0
     merged_from: Shares | None = None
+    portable: Portable | None = None  # Only if it was written while the stream was published.
 
     @property
     def shares(self) -> Shares:

@@ -12,15 +12,18 @@ incarnation lies whole in the head's trash, and its writers still commit what th
 import secrets
 from collections.abc import Callable
 from enum import Enum
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from common.catalog.budget import StreamBudget
 from common.catalog.files import Shares, Totals, pooled
 from common.catalog.layout import head_key, is_ours
 from common.catalog.names import StreamName, no_such_stream
+from common.catalog.portable import Form, Portable
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
+from common.clock import SECOND
 from common.store.base import ObjectStore, StoreError
 from common.store.impatient import ImpatientStore
 from common.store.registers import Register, Registers
@@ -54,19 +57,26 @@ class Epoch(Struct, frozen=True):
     folded: int = 0  # Segments up to this one are in the manifests.
 
 
-class Day(Struct, frozen=True, gc=False):
+class Day(Struct, frozen=True, gc=False, omit_defaults=True):
     manifest: str
     files: int
     totals: Totals
     first: int
     last: int
     is_compact: bool  # Compaction has nothing to do here until more files arrive.
+    portable: Portable | None = None
 
 
 class Retention(Struct, frozen=True, omit_defaults=True):
     description: str = ""
     days: int | None = None
     max_bytes: int | None = None
+
+
+class Publication(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """The stream is an Iceberg table too. Its readers have this long to finish with a snapshot."""
+
+    keep_seconds: Annotated[int, Meta(ge=0, le=24 * 3600)] = 3600
 
 
 class Removed(Struct, frozen=True):
@@ -100,6 +110,7 @@ class Head(Register, frozen=True):
     deleted: bool = False
     budget: StreamBudget = field(default_factory=StreamBudget)
     retention: Retention | None = None
+    published: Publication | None = None
     removed: Removed = field(default_factory=Removed)
     erased_through: int = 0  # Rows received by then may have been deleted by a filter.
     absorbed: tuple[str, ...] = ()  # Incarnations that were restored into this one.
@@ -112,6 +123,16 @@ class Head(Register, frozen=True):
         return self.incarnation, *self.absorbed
 
     @property
+    def numbering(self) -> str:
+        """While this stays, each column keeps its place. A restored stream's columns come first."""
+        return self.incarnations[-1]
+
+    @property
+    def form(self) -> Form | None:
+        """What other engines need of its files, if any do."""
+        return Form(self.numbering, self.schema) if self.published else None
+
+    @property
     def holders(self) -> list["Head"]:
         """Whatever has rows under this name: the stream, and those in its trash."""
         return [head for head in (self, *(item.head for item in self.trash)) if not head.deleted]
@@ -119,6 +140,10 @@ class Head(Register, frozen=True):
     @property
     def manifests(self) -> list[str]:
         return [day.manifest for holder in self.holders for day in holder.days.values()]
+
+    def keep_for(self, grace: int) -> int:
+        """How long a replaced object stays, given how long our own queries need it."""
+        return max(grace, self.published.keep_seconds * SECOND) if self.published else grace
 
     def holder_of(self, incarnation: str) -> "Head | None":
         return next((head for head in self.holders if incarnation in head.incarnations), None)

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from common.catalog import layout, partitions
 from common.catalog.files import DataFile, Totals
 from common.catalog.head import Head
+from common.catalog.portable import Form, codec_for
 from common.catalog.statistics import describe
 from common.settings import Codec
 from common.store.base import ObjectStore
@@ -37,29 +38,32 @@ class ParquetUploader:
         self, head: Head, segment: layout.SegmentId, table: pa.Table, ingested_bytes: int
     ) -> Iterator[DataFile]:
         """Upload the rows. They stay invisible until the files are committed."""
-        rows_left = len(table)
+        rows_left, form = len(table), head.form
+        mark = form.mark(table.schema) if form else None
         for rows, partition in partitions.cut(table, head.config):
             times = rows[head.config.time_column].take([0, len(rows) - 1])
             first, last = partitions.nanoseconds(times).tolist()
-            data, stats = encode(rows, self.codec, self.row_group_rows)
+            data, stats = encode(rows, self.codec, self.row_group_rows, form)
             name = layout.data_name(self.hostname, self.writer, head.incarnation, segment, data)
             key = layout.data_folder(head.name, first, partition) + name
             self.store.put(key, data)
             share = ingested_bytes * len(rows) // rows_left
             ingested_bytes, rows_left = ingested_bytes - share, rows_left - len(rows)
             totals = Totals(len(rows), share, len(data))
-            yield DataFile(key, self.writer, totals, first, last, stats)
+            yield DataFile(key, self.writer, totals, first, last, stats, portable=mark)
 
 
-def encode(table: pa.Table, codec: Codec, row_group_rows: int) -> tuple[bytes, msgspec.Raw]:
+def encode(
+    table: pa.Table, codec: Codec, row_group_rows: int, form: Form | None = None
+) -> tuple[bytes, msgspec.Raw]:
     """A file of these rows, and its statistics as the catalog holds them."""
     columns = {
         name: values
         for name, values in zip(table.column_names, table.columns, strict=True)
         if values.null_count < len(values)
     }
-    rows = pa.table(columns)
-    encodings = {f.name: _encoding(columns[f.name]) for f in rows.schema if takes_options(f)}
+    rows = form.given_to(pa.table(columns)) if form else pa.table(columns)
+    encodings = {f.name: _encoding(rows[f.name]) for f in rows.schema if takes_options(f)}
     sink = pa.BufferOutputStream()
     footers: list[pq.FileMetaData] = []
     pq.write_table(
@@ -67,7 +71,7 @@ def encode(table: pa.Table, codec: Codec, row_group_rows: int) -> tuple[bytes, m
         sink,
         row_group_size=row_group_rows,
         metadata_collector=footers,
-        **writer_options(rows.schema, encodings, codec),
+        **writer_options(rows.schema, encodings, codec_for(form, codec)),
     )
     stats = msgspec.json.encode(describe(columns, footers[0]))
     return sink.getvalue().to_pybytes(), msgspec.Raw(stats)

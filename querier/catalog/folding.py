@@ -11,7 +11,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from common.catalog import commits, layout
+from common.catalog import commits, layout, portable
 from common.catalog.files import DataFile, Manifest, total
 from common.catalog.head import Day, EpochState, Head
 from common.catalog.layout import SegmentId
@@ -64,7 +64,8 @@ class Folder:
             self.catalog.write(key, Manifest(listed))
             first, last = min(f.first for f in listed), max(f.last for f in listed)
             totals, is_compact = total(f.totals for f in listed), policy.is_compact(head, listed)
-            days[date] = Day(key, len(listed), totals, first, last, is_compact)
+            mark = portable.common_mark(f.portable for f in listed)
+            days[date] = Day(key, len(listed), totals, first, last, is_compact, mark)
             self.checkpoint("fold.written")
         return replace(head, days=days)
 

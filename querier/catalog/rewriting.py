@@ -57,7 +57,7 @@ class Rewriter:
                 raise Vanished(f"a file of stream {name!r} that was being rewritten")
             self.check_listed(head, old)
             head = self.folder.with_files(head, new, litter, without=old)
-            retired = head.retired | {retirement: self.clock() + self.grace}
+            retired = head.retired | {retirement: self.clock() + head.keep_for(self.grace)}
             return also(replace(head, retired=retired, removed=head.removed + removed))
 
         head = catalog.heads.amend(name, swapped)

@@ -12,6 +12,7 @@ from common.catalog.head import Head
 from common.catalog.names import StreamName
 from querier.catalog.reader import PARALLEL_READS, Catalog
 from querier.catalog.rewriting import objects_of
+from querier.iceberg.ledger import Ledgers, objects_prefix
 
 
 def sweep(catalog: Catalog, name: StreamName) -> None:
@@ -19,6 +20,8 @@ def sweep(catalog: Catalog, name: StreamName) -> None:
     head = catalog.heads.read_even_if_deleted(name)
     if head is None:
         return
+    if not head.published and any(key.startswith(objects_prefix(name)) for key in keys):
+        Ledgers(catalog.store).withdraw(name)
     unused = _unlisted(catalog, head, set(keys))
     if any(layout.rewrite_of(key) and not is_settled(key, head) for key in unused):
         # That rewrite has died, or is about to commit. After this it can never commit.

@@ -143,10 +143,11 @@ class Compactor:
         batch = [source.file for source in bench.inputs]
         stats = await asyncio.to_thread(statistics.combine, batch)
         schema = arrow_schema(tuple(column for column in head.schema if column.name in stats))
-        time, codec = head.config.time_column, self._node.codec
-        job = partial(merge, bench.inputs, schema, time, codec, bench.folder)
+        time, codec, form = head.config.time_column, self._node.codec, head.form
+        job = partial(merge, bench.inputs, schema, time, codec, form, bench.folder)
         merged = await bench.worker.ask(Call(job))
         file = self._describe(head, batch, rewrite, merged, msgspec.json.encode(stats))
+        file = replace(file, portable=form.mark(schema) if form else None)
         await asyncio.to_thread(self._upload, file, merged)
         return file
 

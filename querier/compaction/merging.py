@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from common.catalog.files import Summary, WordIndex
+from common.catalog.portable import Form, codec_for
 from common.settings import Codec
 from querier.catalog.contents import conform, open_parquet
 from querier.compaction import encodings, sorting
@@ -30,18 +31,26 @@ class Merged(NamedTuple):
     summary_list: tuple[Summary, ...]
 
 
-def merge(inputs: list[Input], schema: pa.Schema, time: str, codec: Codec, folder: Path) -> Merged:
+def merge(
+    inputs: list[Input], schema: pa.Schema, time: str, codec: Codec, form: Form | None, folder: Path
+) -> Merged:
+    def stored(rows: pa.Table) -> pa.Table:
+        return form.given_to(rows) if form else rows
+
     data, words, summed = folder / "data", folder / "words", folder / "summaries"
-    chosen = encodings.choose(_sample(inputs, schema), codec)
+    sample, codec = stored(_sample(inputs, schema)), codec_for(form, codec)
+    chosen = encodings.choose(sample, codec, is_portable=form is not None)
+    options = encodings.writer_options(sample.schema, chosen, codec)
+    del sample
     repetitive = encodings.repetitive_texts(schema, chosen)
     as_read = pa.schema(
         f.with_type(pa.dictionary(pa.int32(), f.type)) if f.name in repetitive else f
         for f in schema
     )
     index, nulls = word_index.Builder(time), dict.fromkeys(schema.names, 0)
-    with pq.ParquetWriter(data, as_read, **encodings.writer_options(schema, chosen, codec)) as out:
+    with pq.ParquetWriter(data, stored(as_read.empty_table()).schema, **options) as out:
         for rows in sorting.row_groups(inputs, as_read, time, folder):
-            out.write_table(rows)
+            out.write_table(stored(rows))
             index.add(rows)
             for name in nulls:
                 nulls[name] += rows[name].null_count

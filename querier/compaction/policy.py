@@ -1,12 +1,13 @@
 """Which files to merge. Rewriting is bounded: a full file is final, and a row in a smaller one is
 rewritten only when its file grows by a good factor, or is so small that it costs next to nothing.
+Publishing a stream adds one rewrite, and so does each column that widens after that.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
 
-from common.catalog import layout
+from common.catalog import layout, portable
 from common.catalog.files import DataFile
 from common.catalog.head import Head
 from common.settings import MIB
@@ -29,10 +30,16 @@ class Urge(Enum):
     BUSY = 8, 4.0  # More files are on their way.
     QUIET = 1, 1.25
     ASKED = 1, 1.0
+    PUBLISHED = 1, 0.0  # Whatever other engines cannot read, full or not, and nothing else.
 
 
 def batches(head: Head, day: list[DataFile], urge: Urge) -> Iterator[list[DataFile]]:
     """Sets of one day's files that should each become one file now."""
+    if urge is Urge.PUBLISHED:
+        floats = portable.floats_in(head.schema)
+        unfit = [file for file in day if not portable.fits(file.portable, head.numbering, floats)]
+        yield from (batch for batch, _ in fillings(head, unfit if head.published else []))
+        return
     open_files = [file for file in day if not file.is_compacted or _size(head, file) < FULL]
     for batch, size in fillings(head, open_files):
         if size < 1:
@@ -61,6 +68,14 @@ def fillings(head: Head, files: list[DataFile]) -> Iterator[tuple[list[DataFile]
 
 def is_compact(head: Head, day: list[DataFile]) -> bool:
     return all(file.is_compacted for file in day) and not any(batches(head, day, Urge.QUIET))
+
+
+def unportable_dates(head: Head) -> list[str]:
+    """The days that `Urge.PUBLISHED` has work in, latest first."""
+    if not head.published:
+        return []
+    floats, days = portable.floats_in(head.schema), sorted(head.days.items(), reverse=True)
+    return [date for date, day in days if not portable.fits(day.portable, head.numbering, floats)]
 
 
 def _worth_merging(head: Head, files: list[DataFile], urge: Urge) -> list[DataFile]:

@@ -35,8 +35,34 @@ class Schedule:
         self._failed: TTLCache[tuple[str, str], bool] = TTLCache(
             MAX_TROUBLED_DAYS, RETRY_INTERVALS * interval_s
         )
+        self._hurried = asyncio.Event()
 
     async def run(self) -> None:
+        """They take turns by the merge, so a long history to publish holds up no compaction."""
+        await asyncio.gather(self._keep_compact(), self._keep_portable())
+
+    def hurry(self) -> None:
+        """Somebody is waiting for the files of a published stream."""
+        self._hurried.set()
+
+    async def _keep_portable(self) -> None:
+        """A day of each stream at a time. One that is left as it was waits for an interval."""
+        tried: TTLCache[str, bool] = TTLCache(MAX_TROUBLED_DAYS, self._interval_s)
+        while True:
+            self._hurried.clear()
+            is_idle = True
+            for head in self._heads.all_last_seen():
+                for date in policy.unportable_dates(head):
+                    manifest = head.days[date].manifest
+                    if manifest not in tried and (head.name, date) not in self._failed:
+                        await self._attempt(head.name, date, Urge.PUBLISHED)
+                        tried[manifest], is_idle = True, False
+                        break
+            if is_idle:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._hurried.wait(), self._interval_s)
+
+    async def _keep_compact(self) -> None:
         while True:
             await asyncio.sleep(self._interval_s)
             heads = self._heads.all_last_seen()
@@ -53,11 +79,13 @@ class Schedule:
             quiet_since = time.monotonic() - QUIET_INTERVALS * self._interval_s
             for ((name, date), _), since in self._since.items():
                 if (name, date) not in self._failed:
-                    job = self._compact(
+                    await self._attempt(
                         name, date, Urge.QUIET if since < quiet_since else Urge.BUSY
                     )
-                    if not await attempt(f"compact {date} of stream {name!r}", job):
-                        self._failed[name, date] = True
+
+    async def _attempt(self, name: StreamName, date: str, urge: Urge) -> None:
+        if not await attempt(f"compact {date} of stream {name!r}", self._compact(name, date, urge)):
+            self._failed[name, date] = True
 
     async def _compact(self, name: StreamName, date: str, urge: Urge) -> None:
         def is_worth_it() -> bool:

@@ -1,0 +1,1 @@
+"""Show a published stream to other engines as an Apache Iceberg table over its own files."""
