@@ -11,7 +11,7 @@ from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.manifest import ManifestFile
 
 from tests.support.access import new_key, new_role, privilege
-from tests.support.api import Api, eventually, ok, refused
+from tests.support.api import Api, eventually, ok, refused, unordered
 from tests.support.deployments import Standalone, arm, await_crash, running
 from tests.support.iceberg import (
     NEW_YEAR,
@@ -64,8 +64,10 @@ def follow_every_change(api, stream, env=None):
     api.ingest(stream, events(range(40)))
     api.compact(stream)
     add(api, stream, events(range(40, 60)))
+    before = unordered(api.events(stream))
     ok(publish(api, stream))
     check(60)
+    assert unordered(api.events(stream)) == before
     add(api, stream, events(range(60, 80)))
     check(80)
     api.compact(stream)
@@ -166,14 +168,15 @@ def test_the_files_have_what_the_java_readers_need(start_server):
     before = [chunk for key in server.files("app") for chunk in chunks(server.data / key)]
     assert any("BYTE_STREAM_SPLIT" in chunk.encodings for chunk in before)
     ok(publish(api, "app"))
-    add(api, "app", [events([3001])[0] | {"t": days_ago(0), "tags.element": "a", "TAGS": ["b"]}])
+    add(api, "app", [events([3001])[0] | {"t": days_ago(0), "TAGS": ["b"]}])
+    add(api, "app", [{"t": days_ago(2), "tags.element": "a"}])
     table = same_rows(api, "app")
     assert status(api, "app")["renamed"] == {
         "user": "user_2",
         "TAGS": "TAGS_2",
         "tags.element": "tags.element_2",
     }
-    assert len(paths(table)) == 2
+    assert len(paths(table)) == 3
     for path in paths(table):
         schema = pq.read_schema(path)
         for field in schema:
