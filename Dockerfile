@@ -7,7 +7,7 @@ COPY querier querier
 COPY skidway skidway
 COPY deploy/kubernetes deploy/kubernetes
 RUN python -m venv /opt/skidway
-RUN /opt/skidway/bin/pip install --no-cache-dir --constraint requirements.lock '.[operator]'
+RUN /opt/skidway/bin/pip install --no-cache-dir --constraint requirements.lock '.[iceberg,operator]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/skidway /opt/skidway

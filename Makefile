@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run cluster test lint chaos bench lock
+.PHONY: run cluster test lint chaos spark bench lock
 
 run: .venv/has-server
 	$(BIN)/skidway local-store
@@ -23,6 +23,9 @@ lint: .venv/has-test
 
 chaos: .venv/has-test
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+spark: .venv/has-spark
+	$(BIN)/python -m tests.spark $(ARGS)
 
 bench: .venv/has-bench
 	$(BIN)/python -m bench $(ARGS)

@@ -32,10 +32,7 @@ SPAN = dict(zip(("startTime", "endTime"), systems.ALL_TIME, strict=True))
 def year(events: list[bytes]) -> Iterator[str]:
     with systems.standalone({"P_COMPACT_INTERVAL": "1"}, time_column="t") as system:
         for day in range(DAYS):
-            stamp = b'{"t":%d,"day":"d%d",' % (time.time() - day * DAY / SECOND, day)
-            rows = (events[(day * EVENTS_A_DAY + n) % len(events)] for n in range(EVENTS_A_DAY))
-            body = b"\n".join(stamp + row[1:] for row in rows)
-            system.api.post("/logstream/logs", content=body).raise_for_status()
+            send_day(system.api, events, day)
         system.flush()
         call, store = partial(_call, system.api), system.querier.folder / "data"
         yield f"A year of {EVENTS_A_DAY:,} events a day, {system.stored_bytes() / 1e6:.0f} MB:"
@@ -58,6 +55,12 @@ def year(events: list[bytes]) -> Iterator[str]:
         while system.count() > 32 * EVENTS_A_DAY:
             time.sleep(0.05)
         yield f"  Cut it to 30 days, with up to 1 s of waiting for the next look: {_since(began)}"
+
+
+def send_day(api: httpx.Client, events: list[bytes], day: int) -> None:
+    stamp = b'{"t":%d,"day":"d%d",' % (time.time() - day * DAY / SECOND, day)
+    rows = (events[(day * EVENTS_A_DAY + n) % len(events)] for n in range(EVENTS_A_DAY))
+    _call(api, "POST", "/logstream/logs", b"\n".join(stamp + row[1:] for row in rows))
 
 
 def streams(days: int) -> Iterator[str]:

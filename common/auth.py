@@ -26,6 +26,7 @@ class Action(Enum):
     SET_RETENTION = auto()
     DELETE_ROWS = auto()
     SET_BUDGET = auto()
+    PUBLISH_STREAM = auto()  # as an Iceberg table
     READ_ALERTS = auto()
     MANAGE_ALERTS = auto()
     MANAGE_TARGET_POLICY = auto()

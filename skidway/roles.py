@@ -29,6 +29,7 @@ from querier.api.cluster import ClusterApi
 from querier.api.dashboards import DashboardsApi
 from querier.api.explore import ExploreApi
 from querier.api.filters import FiltersApi
+from querier.api.iceberg import IcebergApi
 from querier.api.openapi import OpenApi, greeting_routes
 from querier.api.query import QueryApi
 from querier.api.rejected import RejectedApi
@@ -50,6 +51,8 @@ from querier.compaction.compactor import Compactor
 from querier.compaction.schedule import Schedule
 from querier.hot.tier import HotTier
 from querier.hot.warming import Warmer
+from querier.iceberg.publishing import Publisher
+from querier.iceberg.tables import Tables
 from querier.index.lookup import WordLookup
 from querier.metrics import QuerierMetrics
 from querier.query.execution import Means
@@ -135,6 +138,7 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
     trash = Trash(rewriter, peers, caches, from_environment(TrashSettings).restore_window)
     reaper = Reaper(rewriter, trash, peers, caches, settings.compact_interval)
     eraser = Eraser(admin, lookup, caches)
+    tables = Tables(rewriter)
     explore = ExploreApi(queries, settings, clock)
     own = [ingestor.refusals for ingestor in in_process.values()]
     replayer = own[0] if own else AnyIngestor(shared.membership, shared.client)
@@ -151,6 +155,7 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         *OpenApi().routes(),
         *StreamsApi(catalog, snapshots, admin, settings, clock).routes(),
         *RemovalApi(explore, eraser, trash).routes(),
+        *IcebergApi(Publisher(tables, schedule)).routes(),
         *RejectedApi(RejectedRecords(catalog, queries, replayer)).routes(),
         *ClusterApi(monitor).routes(),
         *access_routes(shared.guard, clock),
@@ -166,6 +171,8 @@ async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> l
         running(reaper.run(), caches.run(settings.compact_interval))
     )
     routes += await start_alerting(shared, queries)
+    expiring = tables.keep_clearing_up(settings.compact_interval)
+    await shared.lifetime.enter_async_context(running(expiring))
     if in_process:
         return routes
 

@@ -117,8 +117,10 @@ class Eraser:
         rewriter = compactor.rewriter
 
         def marked(head: Head) -> Head:
-            through, sweep_at = max(head.erased_through, erasure.began), rewriter.clock()
-            return replace(head, erased_through=through, sweep_at=sweep_at + rewriter.grace)
+            through = max(head.erased_through, erasure.began)
+            due = rewriter.clock() + rewriter.grace  # Even for files kept for Iceberg's readers.
+            retired = {key: min(expiry, due) for key, expiry in head.retired.items()}
+            return replace(head, erased_through=through, sweep_at=due, retired=retired)
 
         async with compactor.turn:
             await self._look_again(erasure)

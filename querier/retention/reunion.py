@@ -28,6 +28,7 @@ def reunited(folder: Folder, present: Head, deleted: Head, litter: set[str]) -> 
         present,
         config=deleted.config if present.config == StreamConfig() else present.config,
         retention=deleted.retention,
+        published=present.published or deleted.published,
         budget=deleted.budget if present.budget == StreamBudget() else present.budget,
         schema=_united(present, deleted),
         epochs=deleted.epochs | present.epochs,

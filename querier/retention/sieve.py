@@ -95,7 +95,8 @@ class Sieve:
         for rows, mask in zip(_row_groups(source, None), masks, strict=True):
             if mask.all():
                 continue
-            rows = conform(rows.filter(~mask), pa.schema((n, kinds[n]) for n in rows.column_names))
+            own = pa.schema((name, kinds[name]) for name in rows.column_names if name in kinds)
+            rows = conform(rows.filter(~mask), own)
             data, stats = parquet.encode(rows, "lz4", len(rows))
             path = folder / f"{secrets.token_hex(8)}.parquet"
             path.write_bytes(data)
