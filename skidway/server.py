@@ -36,7 +36,9 @@ from common.web.status import NODE_HEADER, StatusApi
 from ingestor.wal.staging import Staging
 from querier.api.console import with_console
 from skidway.about import describe
-from skidway.roles import Shared, start_ingestor, start_querier
+from skidway.wiring.ingesting import start_ingestor
+from skidway.wiring.querying import start_querier
+from skidway.wiring.shared import Shared
 
 log = logging.getLogger("skidway")
 
@@ -73,7 +75,6 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         codec, row_group_rows = settings.parquet_compression_algo, settings.parquet_row_group_size
         shared = Shared(
             settings,
-            gate,
             Guard(gate, Site(settings.origin_uri)),
             ParquetUploader(store, node.hostname, node.id, codec, row_group_rows),
             coordinator,

@@ -1,10 +1,9 @@
-"""Wire a query node's alerting together."""
+"""The parts of a query node that evaluate rules and send notices."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from common.cluster.client import trusted_authorities
-from common.tasks import repeat, running
+from common.tasks import repeat
 from common.web.routes import Route
 from querier.alerts import outbox
 from querier.alerts.book import LOOK_EVERY_S, Book
@@ -21,14 +20,12 @@ from querier.api.alerts import AlertsApi
 from querier.api.home import HomeApi
 from querier.api.targets import TargetsApi
 from querier.query.service import Queries
-
-if TYPE_CHECKING:
-    from skidway.roles import Shared
+from skidway.wiring.shared import Shared
 
 MAX_QUERY_S = 60  # A slow rule holds up others.
 
 
-async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
+async def start_alerting(shared: Shared, queries: Queries) -> list[Route]:
     settings, clock, store = shared.settings, shared.clock, queries.catalog.store
     metrics = AlertMetrics(shared.registry)
     book = Book(store, clock, metrics.observe)
@@ -36,7 +33,7 @@ async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
     directory, history = Directory(store, book), History(store, book)
     measurer = Measurer(queries, clock, min(settings.sql_timeout, MAX_QUERY_S))
     workers = max(settings.query_workers // 2, 1)  # The rest stay free for people.
-    watcher = Watcher(book, measurer, shared.authenticator, shared.coordinator, clock, workers)
+    watcher = Watcher(book, measurer, shared.guard.gate, shared.coordinator, clock, workers)
     sender = Sender(trusted_authorities(settings), clock)
     courier = Courier(book, directory, sender, metrics.attempts, clock, shared.checkpoint)
     jobs = [repeat("read the alert rules", book.read_all, LOOK_EVERY_S)]
@@ -48,8 +45,8 @@ async def start_alerting(shared: "Shared", queries: Queries) -> list[Route]:
             book.attend(number, "send notices", outbox.due, courier.round),
             book.attend(number, "file alerts' history", history.due, history.file),
         ]
-    await shared.lifetime.enter_async_context(running(*jobs))
-    alerts = Alerts(book, directory, history, measurer, watcher, shared.authenticator, clock)
+    await shared.run(*jobs)
+    alerts = Alerts(book, directory, history, measurer, watcher, shared.guard.gate, clock)
     return [
         *AlertsApi(alerts, clock).routes(),
         *TargetsApi(directory, sender, clock).routes(),

@@ -1,0 +1,1 @@
+"""Put each role's parts together. A standalone server is both roles in one process."""
