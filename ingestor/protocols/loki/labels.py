@@ -23,9 +23,9 @@ MAX_LABELS_BYTES = 2**20
 _OWN = RESERVED | {TIME, MESSAGE}
 
 _QUOTED = rb'"(?:[^"\\]++|\\.)*+"'
-_LABEL = rb'\s*+([^\s"{}=,]++|%b)\s*+=\s*+(%b)\s*+' % (_QUOTED, _QUOTED)
+_LABEL = rb'([^\s"{}=,]++|%b)\s*+=\s*+(%b)\s*+' % (_QUOTED, _QUOTED)
 _LABELS = re.compile(_LABEL, re.DOTALL)
-_SELECTOR = re.compile(rb"\s*+\{(?:%b(?:,|(?=\})))*\s*+\}\s*+" % _LABEL, re.DOTALL)
+_SELECTOR = re.compile(rb"\s*+\{(?:\s*+%b(?:,|(?=\})))*\s*+\}\s*+" % _LABEL, re.DOTALL)
 _ESCAPE = re.compile(
     rb"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}|0010[0-9a-fA-F]{4})"
     rb"""|x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[abfnrtv\\'"])"""
