@@ -16,7 +16,11 @@ from querier.explore.scope import Scope
 from querier.explore.searchbox.syntax import Joined, Node, Not, Term, parse
 from querier.query.quoting import literal, quoted
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
+# A search is translated on the event loop, and these cost time for each column of the stream.
+MAX_HINTS = 3
+MAX_SQL_CHARS = 2**20  # No longer query could be sent.
+
+_NUMBER = re.compile(r"[-+]?(\d++\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 _LIKE_A_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -42,22 +46,24 @@ def translate(scope: Scope, request: SearchRequest) -> Translation:
     order = ", ".join(quoted(name) + direction for name in keys)
     sql = f"SELECT * FROM {quoted(scope.head.name)}{where} ORDER BY {order}"
     highlights = list(dict.fromkeys(filter(None, translator.highlights)))
-    return Translation(condition, sql, highlights, list(dict.fromkeys(translator.notes)))
+    return Translation(condition, sql, highlights, list(translator.notes.values()))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Translator:
     scope: Scope
     highlights: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)  # By the name that each is about.
+    sql_chars: int = 0
 
     def is_column(self, name: str) -> bool:
         names = [column.name for column in self.scope.head.schema]
         if name.lower() in map(str.lower, names):
             return True
-        if _LIKE_A_NAME.fullmatch(name):
-            hint = "".join(f"; did you mean {n!r}?" for n in get_close_matches(name, names, 1))
-            self.notes.append(f"{excerpt(name)} is not a column, so it is searched as text{hint}")
+        if _LIKE_A_NAME.fullmatch(name) and name not in self.notes:
+            close = get_close_matches(name, names, 1) if len(self.notes) < MAX_HINTS else []
+            hint = "".join(f"; did you mean {n!r}?" for n in close)
+            self.notes[name] = f"{excerpt(name)} is not a column, so it is searched as text{hint}"
         return False
 
     def condition(self, node: Node, is_wanted: bool) -> str:
@@ -72,7 +78,15 @@ class _Translator:
                 )
         if is_wanted and node.operator in ":=":
             self.highlights.extend(_pieces(node))
-        return self._anywhere(node) if node.field is None else self._in_field(node.field, node)
+        sql = self._anywhere(node) if node.field is None else self._in_field(node.field, node)
+        self.sql_chars += len(sql)
+        if self.sql_chars > MAX_SQL_CHARS:
+            raise ServiceError(
+                Kind.INVALID,
+                "the search has too many terms with * for a stream this wide; "
+                "give each a column, as in message:time*",
+            )
+        return sql
 
     def _anywhere(self, term: Term) -> str:
         pieces = _pieces(term)
