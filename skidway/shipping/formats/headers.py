@@ -65,7 +65,9 @@ def _header(head: bytes, delimiter: str) -> Header | None:
     row, names = sample[place]
     body = [cells for _, cells in sample[place + 1 :] if cells != names]
     size, fit = row.end, sum(len(cells) == width for cells in body) / len(body) if body else 1
-    if 2 * sum(bool(_VALUE.fullmatch(name or "")) for name in names) >= len(names) or any(
+    if row.cells is None:  # It is too wide, or badly quoted, so it may as well be data.
+        size, names = 0, []
+    elif 2 * sum(bool(_VALUE.fullmatch(name or "")) for name in names) >= len(names) or any(
         re.search(r"\d:\d\d|\d\d[-/.]\d\d?[-/.]\d", name or "") for name in names
     ):
         size, names, body = 0, [], [names, *body]

@@ -13,7 +13,7 @@ from skidway.shipping.formats.options import FormatError
 from skidway.shipping.formats.times import Calendar
 
 # Arrow wants a name for every group that captures. Escapes and classes are passed over.
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?!\?))|(\(\?<(?=\w))", re.DOTALL)
+_PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]|(\((?!\?))|(\(\?<(?=\w))", re.DOTALL)
 
 
 def groups(pattern: str, texts: pa.Array) -> tuple[pa.BooleanArray, dict[str, pa.Array]]:
