@@ -37,8 +37,8 @@ def _patterns(delimiter: str, width: int) -> tuple[re.Pattern[bytes], re.Pattern
     return re.compile(row), re.compile(unfinished)
 
 
-def rows(data: bytes, delimiter: str, width: int) -> Iterator[Row]:
-    match, at = _patterns(delimiter, width)[0].match, 0
+def rows(data: bytes, delimiter: str, width: int, at: int = 0) -> Iterator[Row]:
+    match = _patterns(delimiter, width)[0].match
     while at < len(data):
         found = match(data, at + len(BOM) * data.startswith(BOM, at))
         assert found
@@ -71,10 +71,8 @@ def unquote(cell: bytes | None) -> str | None:
 
 def table(layout: Layout, data: bytes, offset: int, calendar: Calendar) -> pa.Table | None:
     good, bad = [], []
-    width = len(layout.columns)
-    for start, end, cells in rows(data, layout.delimiter, width):
-        if offset + start < layout.header_bytes:
-            continue
+    width, below_header = len(layout.columns), max(layout.header_bytes - offset, 0)
+    for start, end, cells in rows(data, layout.delimiter, width, below_header):
         if cells and (width == 1 or cells[1] is not None):
             values = tuple(map(unquote, cells))
             if any(values) and values != layout.columns:  # Joined files repeat their header.
