@@ -9,6 +9,7 @@ from querier.explore.searchbox import translation
 from tests.fuzz.engine import Target, attempt
 from tests.fuzz.targets import TARGETS
 from tests.fuzz.targets.sql import SCHEMA, translated
+from tests.support.api import refused
 from tests.support.formats import column
 
 WIDE = (*SCHEMA, *(Column(f"k8s_label_{n}", Type.TEXT, ("k", str(n))) for n in range(990)))
@@ -16,6 +17,8 @@ KEPT = [
     pytest.param("patterns", b"[" + rb"\d" * 60, id="a class of escapes is not closed"),
     pytest.param("loki-labels", b'{a="b"}' + b" " * 1_000_000, id="blanks after labels"),
     pytest.param("loki-labels", b"{%b}" % (b" " * 1_000_000), id="blanks for labels"),
+    pytest.param("ship-csv", '"\ne,n\nЖ"'.encode(), id="a quote in the title swallows rows"),
+    pytest.param("rewriting", b"INTERVAL-]''", id="sqlglot fails with an error not its own"),
 ]
 
 
@@ -27,6 +30,11 @@ def test_kept_input(name, data):
 @pytest.mark.parametrize("line", [",".join(["1"] * 1001), '"a"b'], ids=["wide", "bad quotes"])
 def test_a_first_line_that_is_no_row_is_not_dropped_as_a_header(line):
     assert column("message", f"{line}\n{line}\n", path="a.csv") == [line, line]
+
+
+def test_a_nul_in_the_name_of_a_result_column(api):
+    refused(api.query("SELECT 'a\0'"), 400, "cannot hold a NUL")
+    assert api.column("SELECT 'a\0' AS a") == ["a\0"]
 
 
 def within_the_caps(work):

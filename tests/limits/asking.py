@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from tests.limits.limit import MIB, Limit, names, padded
 from tests.support.alerting import add_target, definition
-from tests.support.api import ALL_TIME
+from tests.support.api import ALL_TIME, ok
 from tests.support.exploring import ask
 
 COLUMNS = names(40)  # Of each test's stream, beside `message`.
@@ -88,6 +88,13 @@ def tails(api, stream, n):
                 response.read()
                 break
         return response
+
+
+def history(api, stream, n):
+    rule = rules(lambda *_: {})(api, stream, n).json()["id"]
+    response = api.http.get(f"/alerts/{rule}/history", params={"limit": n})
+    ok(api.http.delete(f"/alerts/{rule}"))
+    return response
 
 
 def tables(api, stream, n):
@@ -185,6 +192,7 @@ LIMITS = {
     "a rule's tags": Limit(50, 5000, 400, "tags", rules(lambda *given: {"tags": names(given[2])})),
     "a rule's targets": Limit(20, 2000, 400, "targets", rules(targets)),
     "columns that name a group": Limit(10, 40, 400, "10", rules(grouped)),
+    "a rule's history": Limit(500, 50_000, 400, "limit", history),
     "rules in a page": pages("/alerts"),
     "a user's name": Limit(64, 640, 400, "64", lambda api, _, n: api.http.post(f"/user/{'x' * n}")),
     "a role's name": Limit(

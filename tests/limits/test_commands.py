@@ -8,6 +8,7 @@ import pytest
 from tests.limits.caps import capped
 from tests.limits.limit import names
 from tests.support.command import started
+from tests.support.deployments import Standalone, refusal_to_start
 
 
 def entry(name, kind, data=b""):
@@ -60,3 +61,10 @@ def test_a_table_too_wide_for_columns_is_kept_as_text(server, stream, tmp_path):
         assert ship(server, name, tmp_path / f"{width}.csv", f"{row}\n{row}\n".encode())[0] == 0
         [event, _] = server.api.events(name)
         assert event.get("column_999", event.get("message")) == (998 if width == 1000 else row)
+
+
+def test_settings_that_are_limits_themselves(start_server, tmp_path):
+    most = {"P_DATASET_FIELD_COUNT_LIMIT": "1000", "P_MAX_FLATTEN_LEVEL": "100"}
+    assert start_server(**most).api.ingest("app", '{"a":' * 100 + "1" + "}" * 100) == 1
+    for name, value in most.items():
+        assert name in refusal_to_start(Standalone(tmp_path / name, **{name: value + "0"}))

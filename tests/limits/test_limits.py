@@ -7,8 +7,9 @@ import pytest
 
 from tests.limits import asking, ingesting
 from tests.limits.caps import capped
+from tests.limits.limit import MIB, names, padded
 from tests.support.alerting import LOOPBACK, set_policy
-from tests.support.api import refused
+from tests.support.api import ok, refused
 from tests.support.deployments import Standalone, running
 
 LIMITS = ingesting.LIMITS | asking.LIMITS
@@ -41,6 +42,46 @@ def test_limit(server, stream, name):
         response = limit.send(api, stream, limit.under)
         assert response.is_success, response.text
         api.flush(stream)
+
+
+def chain(depth):
+    return {"a": chain(depth - 1)} if depth else 1
+
+
+@pytest.mark.parametrize(
+    ("under", "over", "event", "keeper"),
+    [
+        pytest.param(255, 10**6, lambda n: {"x" * n: 1}, "p_overflow", id="a column's name"),
+        pytest.param(
+            1000, 50_000, lambda n: dict.fromkeys(names(n), 1), "p_overflow", id="columns"
+        ),
+        pytest.param(10, 200, chain, "a_" * 9 + "a", id="nested keys"),
+    ],
+)
+def test_past_a_limit_on_columns_the_rest_is_kept_as_json(
+    server, new_stream, under, over, event, keeper
+):
+    api, within, beyond = server.api, new_stream(), new_stream()
+    with capped(server.pid):
+        api.ingest(within, event(under))
+        api.ingest(beyond, event(over))
+        assert set(api.events(within)[0].values()) == {1}
+        [row] = api.events(beyond)
+    assert row.pop(keeper).count(":1") + len(row) == len(event(over))
+
+
+def test_one_users_views(server):
+    def put(name):
+        return server.api.http.put(f"/views/{name}", json={"query": padded("SELECT 1 --", 65_000)})
+
+    with capped(server.pid):
+        replies = {name: put(name) for name in names(70, "large{}")}
+    kept = [name for name, reply in replies.items() if reply.is_success]
+    assert 3.8 * MIB < 65_000 * len(kept) <= 4 * MIB
+    refused(replies["large69"], 413, "one user's views")
+    assert {view["name"] for view in server.api.get("/views")} & replies.keys() == set(kept)
+    for name in kept:
+        ok(server.api.http.delete(f"/views/{name}"))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """A file's bytes through the shipper's formats, and its parcels through the server's reader."""
 
+import json
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -63,6 +65,15 @@ WORDS += encoded(
 SAMPLE = Lines.split(f"{AT}\n24/Mar/26 1:02:03 PM\n1800000000.5\nI0229 23:59:60\n".encode())
 
 
+def owed(layout, data):
+    """The marks that must arrive. Of Docker's wrapping, only an event's first is kept."""
+    lines = data[layout.header_bytes :].split(b"\n")
+    for at, line in enumerate(lines if layout.container == "docker" else ()):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            lines[at] = json.loads(line)["log"].encode()
+    return b"".join(lines).count(MARK)
+
+
 def shipped(data, path, options):
     """The server takes every parcel, no mark is lost, and a growing file has the same events."""
     layout = detect(data[:HEAD_BYTES], path, NANOS, options)
@@ -78,7 +89,7 @@ def shipped(data, path, options):
     if MARK.decode() not in "".join(layout.columns):  # A header may be repeated, and is dropped.
         # In an object, a key that has no value is not stored.
         kept = sent.body if DOCUMENT.encode() in sent.body else whole
-        assert kept.count(MARK) >= data[layout.header_bytes :].count(MARK)
+        assert kept.count(MARK) >= owed(layout, data)
     return whole
 
 
