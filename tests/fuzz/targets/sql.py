@@ -1,5 +1,6 @@
 """Filters, searches and the edits that we make in SQL. DataFusion says what each one means."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -115,7 +116,11 @@ def rewriting(sql):
         return False
     if expected is None or expected != answer(sql) or sql.lstrip().lower().startswith("explain"):
         return False  # It tells the time, or shows the text.
-    assert answer(edited) == expected
+    try:
+        assert answer(edited) == expected
+    except Exception as error:  # Bad arithmetic may have been passed over only by a short cut.
+        if not re.search("Compute error|Divide by zero|overflow", str(error)):
+            raise
     return True
 
 
