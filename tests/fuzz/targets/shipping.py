@@ -71,7 +71,7 @@ def owed(layout, data):
     for at, line in enumerate(lines if layout.container == "docker" else ()):
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             lines[at] = json.loads(line)["log"].encode()
-    return b"".join(lines).count(MARK)
+    return b"\n".join(lines).count(MARK)
 
 
 def shipped(data, path, options):
