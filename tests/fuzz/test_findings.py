@@ -9,7 +9,7 @@ from querier.explore.searchbox import translation
 from tests.fuzz.engine import Target, attempt
 from tests.fuzz.targets import TARGETS
 from tests.fuzz.targets.sql import SCHEMA, translated
-from tests.support.api import refused
+from tests.support.api import ok, refused
 from tests.support.formats import column
 
 WIDE = (*SCHEMA, *(Column(f"k8s_label_{n}", Type.TEXT, ("k", str(n))) for n in range(990)))
@@ -35,6 +35,13 @@ def test_a_first_line_that_is_no_row_is_not_dropped_as_a_header(line):
 def test_a_nul_in_the_name_of_a_result_column(api):
     refused(api.query("SELECT 'a\0'"), 400, "cannot hold a NUL")
     assert api.column("SELECT 'a\0' AS a") == ["a\0"]
+
+
+def test_a_search_for_times_beyond_those_that_a_column_holds(api, stream):
+    api.ingest(stream, {"n": 1})
+    search = {"search": "p_timestamp<9999-12-31 p_timestamp>0001-01-01"}
+    sql = ok(api.http.post(f"/logstream/{stream}/search", json=search)).json()["sql"]
+    assert len(api.rows(sql)) == 1
 
 
 def within_the_caps(work):

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from common.catalog.schema import RESERVED, Column, Type
+from common.clock import EARLIEST, LATEST
 from common.errors import Kind, ServiceError, excerpt
 from common.events.times import parse_written
 from querier.engine.search import as_term, whole_words
@@ -152,5 +153,6 @@ def _constant(kind: Type, term: Term, operator: str) -> str | None:
             return value if is_number else None
         case Type.BOOL:
             return value.upper() if value.lower() in ("true", "false") else None
-    instant = parse_written(value)
-    return None if instant is None else f"to_timestamp_nanos({instant})"
+    if (instant := parse_written(value)) is None:
+        return None
+    return f"to_timestamp_nanos({min(max(instant, EARLIEST), LATEST)})"
