@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run cluster test lint chaos spark bench lock
+.PHONY: run cluster test lint fuzz chaos spark bench lock
 
 run: .venv/has-server
 	$(BIN)/skidway local-store
@@ -20,6 +20,9 @@ lint: .venv/has-test
 	$(BIN)/lint-imports
 	$(BIN)/python -m deploy.programs biome
 	.tools/biome/bin/biome ci --error-on-warnings
+
+fuzz: .venv/has-test
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 chaos: .venv/has-test
 	$(BIN)/python -m tests.chaos $(ARGS)

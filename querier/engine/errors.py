@@ -49,6 +49,8 @@ def explain(error: Exception, schemas: list[Schema], *, is_running: bool) -> Fai
         return Failure(Kind.INVALID, refusal[1])
     if (syntax := _SYNTAX.search(text)) and not is_running:
         return Failure(Kind.INVALID, _syntax_message(syntax))
+    if "Null byte" in text and "not allowed in name" in text:
+        return Failure(Kind.INVALID, "a column's name cannot hold a NUL; give it another with AS")
     if "Cannot cast string" in text:
         message += ". TRY_CAST gives null for text that does not convert"
     if re.search("(DDL|DML|Statement) not supported", text):

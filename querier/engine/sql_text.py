@@ -38,6 +38,8 @@ def calls_any(sql: str, functions: Collection[str]) -> bool:
 
 
 def edited(sql: str, edits: Iterable[Edit]) -> str:
-    for start, end, text in sorted(edits, reverse=True):
-        sql = sql[:start] + text + sql[end:]
-    return sql
+    pieces, at = [], 0
+    for start, end, text in sorted(edits):
+        pieces += [sql[at:start], text]
+        at = end
+    return "".join([*pieces, sql[at:]])

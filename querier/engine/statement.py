@@ -47,7 +47,7 @@ class Statement:
         self.is_repeatable = not self.reads_clock and not calls_any(sql, _CHANCE)
         self._tree: exp.Expr | None = None
         self._words: set[str] | None = None  # If it can only mean columns that it names.
-        with suppress(SqlglotError, RecursionError):  # DataFusion will say what is wrong, if any.
+        with suppress(Exception):  # DataFusion will say what is wrong, if any.
             tokens = Dialect().tokenize(sql)
             if tokens and tokens[0].text.lower() == "explain":
                 tokens = list(dropwhile(lambda t: t.token_type not in _QUERY_STARTS, tokens))
