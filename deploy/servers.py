@@ -96,6 +96,9 @@ def create_bucket(endpoint: str, bucket: str) -> dict[str, str]:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
+    # The first write to a new SeaweedFS can take longer than a node waits.
+    client.put_object(Bucket=bucket, Key="first", Body=b"x")
+    client.delete_object(Bucket=bucket, Key="first")
     return {
         "P_S3_URL": endpoint,
         "P_S3_REGION": REGION,

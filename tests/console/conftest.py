@@ -2,6 +2,19 @@ import pytest
 
 from deploy.browser import browser
 from tests.support.browsing import Console
+from tests.support.deployments import Standalone, running
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Pages list a server's streams and users, so those of other tests would be in the way."""
+    with running(Standalone(tmp_path_factory.mktemp("console"))) as own:
+        yield own
+
+
+@pytest.fixture(scope="module")
+def api(server):
+    return server.api
 
 
 @pytest.fixture(scope="session")

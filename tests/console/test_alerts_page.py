@@ -1,7 +1,6 @@
 import pytest
 from msgspec.structs import replace
 from selenium.webdriver import Keys
-from tests.support.team import view
 
 from common.store.local import LocalStore
 from common.store.registers import Registers
@@ -10,6 +9,7 @@ from tests.support.access import user_with
 from tests.support.alerting import LOOPBACK, Rule, add_target, receiving, set_policy
 from tests.support.api import eventually, ok
 from tests.support.deployments import Standalone, running
+from tests.support.views import view
 
 MARKUP = "<b onclick=\"x\">'bold' \\"
 BIG = 2**63 - 1

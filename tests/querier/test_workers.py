@@ -7,8 +7,7 @@ import psutil
 import pytest
 
 from tests.support.api import ALL_TIME, Api, eventually, refused
-
-ENDLESS = "SELECT sum(a.value % (b.value + 1)) FROM range(1000000) a, range(100000000) b"
+from tests.support.views import ENDLESS
 
 
 def workers(server):

@@ -5,7 +5,6 @@ import shutil
 import time
 
 import pytest
-from tests.support.team import view
 
 from common.clock import DAY
 from common.store.local import LocalStore
@@ -28,6 +27,7 @@ from tests.support.command import records, run
 from tests.support.deployments import Standalone, running
 from tests.support.lifecycle import erase, erased, holds, numbers, retain, skidway
 from tests.support.parseable import Stream, import_parseable
+from tests.support.views import view
 
 BUDGET = {"bytesPerSecond": 5_000_000, "stagingBytes": 1_000_000_000}
 

@@ -1,13 +1,13 @@
 """`skidway advise`. Each piece of advice is followed, and must make the query read less."""
 
 import pytest
-from tests.support.team import view
 
 from tests.support.access import user_with
 from tests.support.api import ok
 from tests.support.command import on_a_terminal, records, run
 from tests.support.deployments import Standalone, running
 from tests.support.lifecycle import TIMED, days_ago
+from tests.support.views import view
 from tests.support.workload import clear, recorded
 
 DAYS, ROWS = 4, 10_000

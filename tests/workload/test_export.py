@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tests.support.team import view
 
 from common.clock import DAY, MINUTE
 from skidway.client.connection import connect
@@ -17,6 +16,7 @@ from tests.support.access import user_with
 from tests.support.buckets import Buckets
 from tests.support.command import records, run, started
 from tests.support.deployments import Standalone, running
+from tests.support.views import view
 from tests.support.workload import exported
 
 NAME = "table_catalog:string table_schema:string table_name:string"

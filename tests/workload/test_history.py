@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from socket import socketpair
 
 import pytest
-from tests.support.team import ENDLESS
 
 from common.settings import GIB
 from querier.query.messages import LENGTH
@@ -14,6 +13,7 @@ from tests.support.access import user_with
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.deployments import Standalone, running
 from tests.support.lifecycle import TIMED, erased, skidway
+from tests.support.views import ENDLESS
 from tests.support.workload import clear, history, recorded
 
 SECOND_DAY = {"startTime": "2024-01-02T00:00:00Z", "endTime": "2024-01-03T00:00:00Z"}

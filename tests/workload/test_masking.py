@@ -6,11 +6,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.support.team import view
 
 from querier.engine.masking import masked_sql
 from tests.support.api import ok
 from tests.support.deployments import Standalone, running
+from tests.support.views import view
 from tests.support.workload import exported, history
 
 # Each value below holds one of these, however DataFusion writes it.
