@@ -58,7 +58,7 @@ def credentials(data):
     key = Account("k", "key:shipper", "apikey", digest(KEY))
     root = Account("root", "admin", "native", digest(PASSWORD))
     replica = SimpleNamespace(roster=Roster(Directory(accounts={key.name: key}), root))
-    caller = asyncio.run(Gate(replica, None, None, NODE).by_header(header))
+    caller = asyncio.run(Gate(replica, None, None, NODE, 0).by_header(header))
     secret = {"admin": PASSWORD, key.name: KEY}.get(caller.name)
     if secret is None:
         assert header == NODE
