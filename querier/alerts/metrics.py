@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from common.clock import SECOND, Clock
-from querier.alerts.draft import Draft
-from querier.alerts.state import Entry, Shard
-from querier.alerts.timing import evaluation_due
+from querier.alerts.rules.draft import Draft
+from querier.alerts.rules.state import Entry, Shard
+from querier.alerts.rules.timing import evaluation_due
 
 _STATES = {"firing": "triggered", "resolved": "not-triggered", "disabled": "disabled"}
 

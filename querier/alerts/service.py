@@ -9,17 +9,17 @@ from ulid import ULID
 from common.auth import Authenticator, Caller
 from common.clock import Clock
 from common.errors import Kind, ServiceError, excerpt
-from querier.alerts import editing
-from querier.alerts.book import Book
-from querier.alerts.definition import Condition, Definition
-from querier.alerts.directory import Directory
-from querier.alerts.draft import Draft
-from querier.alerts.history import History
-from querier.alerts.measuring import Measurer
-from querier.alerts.rights import acting_for, as_owner, may_see
-from querier.alerts.sifting import Sifted
-from querier.alerts.state import Delivery, Entry, Event, Rule, Source, shard_of
-from querier.alerts.watcher import Watcher
+from querier.alerts.evaluation.measuring import Measurer
+from querier.alerts.evaluation.sifting import Sifted
+from querier.alerts.evaluation.watcher import Watcher
+from querier.alerts.notices.directory import Directory
+from querier.alerts.rules import editing
+from querier.alerts.rules.book import Book
+from querier.alerts.rules.definition import Condition, Definition
+from querier.alerts.rules.draft import Draft
+from querier.alerts.rules.history import History
+from querier.alerts.rules.rights import acting_for, as_owner, may_see
+from querier.alerts.rules.state import Delivery, Entry, Event, Rule, Source, shard_of
 
 MAX_EVALUATIONS = 5  # For one request, if each loses to a scheduled one.
 

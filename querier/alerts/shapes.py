@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from common.clock import LATEST, rfc3339
-from querier.alerts.definition import Definition, Number
-from querier.alerts.sifting import Reading
-from querier.alerts.state import Delivery, Entry, Event, EventKind, Group, Labels, NoticeKind
-from querier.alerts.timing import evaluation_due
+from querier.alerts.evaluation.sifting import Reading
+from querier.alerts.rules.definition import Definition, Number
+from querier.alerts.rules.state import Delivery, Entry, Event, EventKind, Group, Labels, NoticeKind
+from querier.alerts.rules.timing import evaluation_due
 
 AlertState = Literal["triggered", "not-triggered", "disabled"]
 

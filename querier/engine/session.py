@@ -16,13 +16,13 @@ from datafusion import DataFrame, RuntimeEnvBuilder, SessionConfig, SessionConte
 
 from common.catalog.schema import Type
 from common.settings import MIB
-from querier.engine import encoding
-from querier.engine.aggregation import NOT_FINITE, SLICE
+from querier.engine.formats import encoding
+from querier.engine.formats.json_values import distinct_names
 from querier.engine.functions import all_functions
-from querier.engine.json_values import distinct_names
-from querier.engine.operators import operators
-from querier.engine.outline import outline
-from querier.engine.planner import Planner, Prepared, read_only
+from querier.engine.history.operators import operators
+from querier.engine.history.outline import outline
+from querier.engine.planning.aggregation import NOT_FINITE, SLICE
+from querier.engine.planning.planner import Planner, Prepared, read_only
 from querier.engine.tables import Layout, Tables, arrow_layout, union, within
 from querier.index.summaries import ORDER
 from querier.query.messages import (

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from common.catalog.schema import Type
 from common.clock import DAY, HOUR, MILLISECOND, MINUTE, SECOND, rfc3339
-from querier.engine.json_values import values
+from querier.engine.formats.json_values import values
 from querier.explore.scope import Scope, Selection
 from querier.query.quoting import quoted
 from querier.query.time_range import TimeRange

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from common.catalog.schema import Column, Type
 from common.clock import EARLIEST
 from common.errors import Kind, ServiceError
-from querier.engine.json_values import values
+from querier.engine.formats.json_values import values
 from querier.explore.constants import constant
 from querier.explore.scope import Scope, Selection
 from querier.explore.templates import MASK, WORD_WITH_DIGIT, Template, templates

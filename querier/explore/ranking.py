@@ -12,7 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from common.settings import MIB
-from querier.engine.json_values import ENCODER, objects, values
+from querier.engine.formats.json_values import ENCODER, objects, values
 from querier.explore.cursors import Cursor, Keys
 
 MAX_BYTES = 8 * MIB  # Rows beyond this wait for the next page. One row may be of any size.

@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querier.engine.json_values import values
+from querier.engine.formats.json_values import values
 from querier.explore.scope import Scope, Selection
 from querier.query.quoting import quoted
 

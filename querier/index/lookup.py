@@ -14,7 +14,7 @@ from common.catalog.files import ColumnStats, DataFile
 from common.store.base import ObjectStore
 from querier.hot.tier import HotTier
 from querier.index.word_index import Reader, Unreadable
-from querier.query.pruning import Condition, blocks_that_may_match, words_in
+from querier.query.shortcuts.pruning import Condition, blocks_that_may_match, words_in
 from querier.query.time_range import Spans, TimeRange, joined
 
 log = logging.getLogger(__name__)

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from querier.alerts.definition import Condition, Definition
-from querier.alerts.history import MAX_EVENTS
-from querier.alerts.policy import Policy
+from querier.alerts.notices.policy import Policy
+from querier.alerts.notices.targets import Target
+from querier.alerts.rules.definition import Condition, Definition
+from querier.alerts.rules.history import MAX_EVENTS
 from querier.alerts.shapes import Alert, AlertEvent, AlertPreview, AlertSummary
-from querier.alerts.targets import Target
-from querier.api import alerts, targets
+from querier.api.alerts import rules, targets
 from querier.openapi.operation import JSON, TEXT, Operation, Parameter
 
 _READ, _MANAGE, _ADMIN = "read_alerts", "manage_alerts", "manage_target_policy"
@@ -23,7 +23,7 @@ def _limit(most: int) -> Parameter:
 
 OPERATIONS = [
     Operation(
-        f"GET {alerts.ALL}",
+        f"GET {rules.ALL}",
         _READ,
         "The rules, the most urgent first",
         {JSON: list[AlertSummary]},
@@ -33,35 +33,35 @@ OPERATIONS = [
             _limit(1000),
         ),
     ),
-    Operation(f"POST {alerts.ALL}", _MANAGE, "Create a rule", _ALERT, _DEFINITION),
-    Operation(f"GET {alerts.ALL}/list_tags", _READ, "The rules' tags", {JSON: list[str]}),
+    Operation(f"POST {rules.ALL}", _MANAGE, "Create a rule", _ALERT, _DEFINITION),
+    Operation(f"GET {rules.ALL}/list_tags", _READ, "The rules' tags", {JSON: list[str]}),
     Operation(
-        f"POST {alerts.ALL}/preview",
+        f"POST {rules.ALL}/preview",
         _READ,
         "Evaluate a rule without saving it",
         {JSON: AlertPreview},
         {JSON: Condition},
     ),
-    Operation(f"GET {alerts.ONE}", _READ, "A rule and its state", _ALERT),
-    Operation(f"PUT {alerts.ONE}", _MANAGE, "Replace a rule", _ALERT, _DEFINITION),
-    Operation(f"DELETE {alerts.ONE}", _MANAGE, "Delete a rule and its history", TEXT),
+    Operation(f"GET {rules.ONE}", _READ, "A rule and its state", _ALERT),
+    Operation(f"PUT {rules.ONE}", _MANAGE, "Replace a rule", _ALERT, _DEFINITION),
+    Operation(f"DELETE {rules.ONE}", _MANAGE, "Delete a rule and its history", TEXT),
     Operation(
-        f"GET {alerts.ONE}/history",
+        f"GET {rules.ONE}/history",
         _READ,
         "A rule's events, the newest first",
         {JSON: list[AlertEvent]},
         parameters=(_limit(MAX_EVENTS),),
     ),
-    Operation(f"PATCH {alerts.ONE}/enable", _MANAGE, "Evaluate a rule again", _ALERT),
-    Operation(f"PATCH {alerts.ONE}/disable", _MANAGE, "Stop evaluating a rule", _ALERT),
+    Operation(f"PATCH {rules.ONE}/enable", _MANAGE, "Evaluate a rule again", _ALERT),
+    Operation(f"PATCH {rules.ONE}/disable", _MANAGE, "Stop evaluating a rule", _ALERT),
     Operation(
-        f"PATCH {alerts.ONE}/update_notification_state",
+        f"PATCH {rules.ONE}/update_notification_state",
         _MANAGE,
         "Mute or unmute a rule",
         _ALERT,
-        {JSON: alerts.Muting},
+        {JSON: rules.Muting},
     ),
-    Operation(f"PUT {alerts.ONE}/evaluate_alert", _MANAGE, "Evaluate a rule now", _ALERT),
+    Operation(f"PUT {rules.ONE}/evaluate_alert", _MANAGE, "Evaluate a rule now", _ALERT),
     Operation(f"GET {targets.ALL}", _READ, "The targets", {JSON: list[targets.ListedTarget]}),
     Operation(f"POST {targets.ALL}", _MANAGE, "Create a target", _TARGET, _TARGET),
     Operation(f"GET {targets.ONE}", _READ, "A target", {JSON: targets.ListedTarget}),

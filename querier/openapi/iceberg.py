@@ -1,7 +1,7 @@
 """Publishing a stream, and the catalog that Iceberg's readers call."""
 
 from common.catalog.head import Publication
-from querier.api.iceberg import CATALOG
+from querier.api.streams.iceberg import CATALOG
 from querier.iceberg.publishing import TableStatus
 from querier.openapi.operation import JSON, STREAM, TEXT, Operation
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from querier.api.query import QueryBody
+from querier.api.reading.query import QueryBody
 from querier.explore.counts import Counts, CountsRequest
 from querier.explore.paging import Context, ContextRequest, PageRequest
 from querier.explore.patterns import Patterns, PatternsRequest

@@ -1,6 +1,13 @@
 """Deleting rows and streams, and the trash."""
 
-from querier.api.removal import TRASH, DeletedRows, Purged, Restoration, Restored, RowDeletion
+from querier.api.streams.removal import (
+    TRASH,
+    DeletedRows,
+    Purged,
+    Restoration,
+    Restored,
+    RowDeletion,
+)
 from querier.openapi.operation import JSON, STREAM, TEXT, Operation, Parameter
 from querier.retention.trash import DeletedStream
 

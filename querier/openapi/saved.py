@@ -1,8 +1,8 @@
 """Saved queries, views and dashboards."""
 
-from querier.api.dashboards import Dashboard, Tile
-from querier.api.filters import Filter
-from querier.api.views import View, ViewBody
+from querier.api.saved.dashboards import Dashboard, Tile
+from querier.api.saved.filters import Filter
+from querier.api.saved.views import View, ViewBody
 from querier.openapi.operation import API, JSON, Operation, Parameter
 
 

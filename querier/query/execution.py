@@ -9,7 +9,6 @@ from querier.catalog.reader import Catalog
 from querier.catalog.snapshot import Snapshot, Staged
 from querier.hot.warming import Footprint
 from querier.index.lookup import Candidate, WordLookup
-from querier.query import slices, summing, windows
 from querier.query.messages import (
     Accumulate,
     Accumulated,
@@ -26,8 +25,9 @@ from querier.query.messages import (
     TopRows,
 )
 from querier.query.output import Output
-from querier.query.pruning import words_in
-from querier.query.selection import Selector, estimated_rows
+from querier.query.shortcuts import slices, summing, windows
+from querier.query.shortcuts.pruning import words_in
+from querier.query.shortcuts.selection import Selector, estimated_rows
 from querier.query.time_range import Spans, TimeRange, joined
 from querier.query.trace import Trace
 from querier.query.unflushed import Unflushed, as_staged

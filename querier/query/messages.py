@@ -21,7 +21,7 @@ from common.catalog.schema import Schema, Type
 from common.errors import Kind
 from common.store.base import DirectAccess
 from querier.query.output import Output
-from querier.query.pruning import UNKNOWN, Condition
+from querier.query.shortcuts.pruning import UNKNOWN, Condition
 from querier.query.time_range import Spans, TimeRange
 
 LENGTH = struct.Struct("<Q")

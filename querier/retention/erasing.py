@@ -22,8 +22,8 @@ from querier.compaction import policy
 from querier.explore.scope import Scope
 from querier.index.lookup import Candidate, WordLookup
 from querier.query.messages import Call, FindTables, Needs, Plan, Stream
-from querier.query.pruning import may_match
 from querier.query.quoting import quoted
+from querier.query.shortcuts.pruning import may_match
 from querier.query.time_range import TimeRange
 from querier.retention.caches import Caches
 from querier.retention.sieve import Sieve

@@ -36,7 +36,7 @@ class Sieve:
     span: TimeRange
 
     def check(self) -> None:
-        from querier.engine.statement import Statement  # The server does without the engine.
+        from querier.engine.sql.statement import Statement  # The server does without the engine.
 
         if not Statement(self.sql).is_repeatable:
             raise ServiceError(
@@ -60,9 +60,9 @@ class Sieve:
         from datafusion import SessionConfig, SessionContext
 
         from querier.engine.functions import all_functions
-        from querier.engine.names import columns_of_stream
-        from querier.engine.planner import read_only
-        from querier.engine.statement import Statement
+        from querier.engine.planning.planner import read_only
+        from querier.engine.sql.names import columns_of_stream
+        from querier.engine.sql.statement import Statement
         from querier.engine.tables import arrow_layout
 
         statement = Statement(self.sql)

@@ -10,7 +10,7 @@ from common.catalog.schema import Type
 from common.clock import to_datetime
 from common.errors import Kind, ServiceError
 from querier.catalog.snapshot import Snapshots
-from querier.engine.masking import masked_sql
+from querier.engine.history.masking import masked_sql
 from querier.query.resolution import CONCURRENT_LOOK_UPS
 from querier.query.time_range import TimeRange
 from querier.saved.views import Views

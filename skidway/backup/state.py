@@ -11,11 +11,11 @@ from common.cluster import membership
 from common.store import deployment, documents
 from common.store.base import ObjectStore
 from common.store.documents import Document
-from querier.alerts import book, editing
-from querier.alerts.directory import Listing
-from querier.alerts.draft import Draft
-from querier.alerts.history import Filed
-from querier.alerts.state import Shard
+from querier.alerts.notices.directory import Listing
+from querier.alerts.rules import book, editing
+from querier.alerts.rules.draft import Draft
+from querier.alerts.rules.history import Filed
+from querier.alerts.rules.state import Shard
 from querier.saved.shelf import Page
 from querier.saved.views import Definition
 from querier.workload.archive import HISTORY

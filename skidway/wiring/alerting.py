@@ -5,20 +5,20 @@ from functools import partial
 from common.cluster.client import trusted_authorities
 from common.tasks import repeat
 from common.web.routes import Route
-from querier.alerts import outbox
-from querier.alerts.book import LOOK_EVERY_S, Book
-from querier.alerts.courier import Courier
-from querier.alerts.directory import Directory
-from querier.alerts.history import History
-from querier.alerts.measuring import Measurer
+from querier.alerts.evaluation.measuring import Measurer
+from querier.alerts.evaluation.watcher import Watcher
 from querier.alerts.metrics import AlertMetrics
-from querier.alerts.sending import Sender
+from querier.alerts.notices import outbox
+from querier.alerts.notices.courier import Courier
+from querier.alerts.notices.directory import Directory
+from querier.alerts.notices.sending import Sender
+from querier.alerts.rules.book import LOOK_EVERY_S, Book
+from querier.alerts.rules.history import History
+from querier.alerts.rules.state import SHARDS
 from querier.alerts.service import Alerts
-from querier.alerts.state import SHARDS
-from querier.alerts.watcher import Watcher
-from querier.api.alerts import AlertsApi
+from querier.api.alerts.rules import AlertsApi
+from querier.api.alerts.targets import TargetsApi
 from querier.api.home import HomeApi
-from querier.api.targets import TargetsApi
 from querier.query.service import Queries
 from skidway.wiring.shared import Shared
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from common.web.routes import Route
 from ingestor.service import Ingestor
-from querier.api.access import access_routes
+from querier.api.access.routes import access_routes
 from querier.api.cluster import ClusterApi
-from querier.api.explore import ExploreApi
 from querier.api.openapi import OpenApi, greeting_routes
-from querier.api.rejected import RejectedApi
-from querier.api.streams import misdirected_ingest_routes
+from querier.api.reading.explore import ExploreApi
+from querier.api.streams.logstream import misdirected_ingest_routes
+from querier.api.streams.rejected import RejectedApi
 from querier.catalog.folding import Folder
 from querier.catalog.reader import Catalog
 from querier.cluster.monitor import Monitor

@@ -4,7 +4,7 @@ import pytest
 
 from common.catalog.schema import Column, Type
 from common.errors import ServiceError
-from querier.engine.sql_text import edited
+from querier.engine.sql.sql_text import edited
 from querier.explore.searchbox import translation
 from tests.fuzz.engine import Target, attempt
 from tests.fuzz.targets import TARGETS

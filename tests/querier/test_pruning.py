@@ -5,7 +5,7 @@ import random
 import pytest
 
 from common.catalog.files import ColumnStats
-from querier.query.pruning import Compare, HasValue, IsNull, may_match
+from querier.query.shortcuts.pruning import Compare, HasValue, IsNull, may_match
 from tests.support.api import ok
 
 STATS = {

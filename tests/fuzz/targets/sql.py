@@ -10,11 +10,11 @@ import pyarrow as pa
 from datafusion import SessionConfig, SessionContext
 
 from common.catalog.schema import Column, StreamConfig, Type
-from querier.engine import clock, search
 from querier.engine.errors import is_syntax_error
-from querier.engine.names import columns_of_stream
-from querier.engine.planner import Planner, read_only
-from querier.engine.statement import Statement, check_length
+from querier.engine.planning.planner import Planner, read_only
+from querier.engine.sql import clock, search
+from querier.engine.sql.names import columns_of_stream
+from querier.engine.sql.statement import Statement, check_length
 from querier.explore.filters import checked_filter
 from querier.explore.scope import Scope
 from querier.explore.searchbox.translation import SearchRequest, translate

@@ -1,0 +1,1 @@
+"""Run the rules that are due, and boil their results down."""

@@ -1,0 +1,1 @@
+"""Routes that sign browsers in, and manage users, roles and keys."""

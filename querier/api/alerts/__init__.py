@@ -1,0 +1,1 @@
+"""Routes for alert rules and their targets."""

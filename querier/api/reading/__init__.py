@@ -1,0 +1,1 @@
+"""Routes that ask questions of streams, and those that watch the asking."""

@@ -1,0 +1,1 @@
+"""Routes for saved queries, views and dashboards."""

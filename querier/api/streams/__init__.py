@@ -1,0 +1,1 @@
+"""Routes that look after streams."""

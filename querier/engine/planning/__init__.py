@@ -1,0 +1,1 @@
+"""Plan a statement, and read from the plan what it needs."""

@@ -1,0 +1,1 @@
+"""A statement's text, and its rewriting before DataFusion sees it."""
