@@ -56,8 +56,8 @@ def convert(leaf: Leaf, column: Column) -> pa.Array:
 
 
 def all_exact_as_float(integers: pa.Array) -> bool:
-    low, high = (bound.as_py() or 0 for bound in pc.min_max(integers).values())
-    return max(-low, high) <= MAX_EXACT_INTEGER
+    bounds = pc.min_max(integers).as_py().values()
+    return all(abs(bound or 0) <= MAX_EXACT_INTEGER for bound in bounds)
 
 
 def _is_exact_as_float(integers: pa.Array) -> pa.BooleanArray:

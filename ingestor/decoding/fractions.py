@@ -4,13 +4,13 @@ A look at the values and a quick search of the text settle most cases. In doubt,
 decoded once more, as they were written.
 """
 
+import re
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.lib.stride_tricks import sliding_window_view
 
 from common.catalog.schema import Type
 from common.events.leaves import RISKY_NUMBER, Leaf
@@ -24,10 +24,11 @@ SHORT_TEXT_BYTES = 4096  # These are searched whole.
 
 _FRACTIONAL = (Type.FLOAT, Type.FLOAT_LIST)
 
-# A longer number covers a whole aligned word of eight bytes. It starts, with its sign and the
-# character before that, at most nine bytes earlier. So only windows around such words are searched.
-_LONG_NUMBER = r"[:,\[\s]-?[\d.]{16}"
-_BEFORE, _AFTER = 10, 16
+# A longer number covers a whole aligned word of eight bytes, and each of the eight places in either
+# the word before or the word after. It starts, with its sign and the character before that, at most
+# nine bytes earlier. So only windows around such words are searched.
+_LONG_NUMBER = re.compile(rb"[:,\[\s]-?[\d.]{16}")
+_BEFORE, _WINDOW = 10, 26
 _EIGHT_TRUES = 0x0101_0101_0101_0101
 _DOT, _NINE = b".9"
 
@@ -40,7 +41,8 @@ class FractionCheck:
         fractional = [leaf for leaf in leaves if leaf.type in _FRACTIONAL]
         if not fractional or (all(map(_is_moderate, fractional)) and not _has_long_number(text)):
             return True
-        return not _search(RISKY_NUMBER, msgspec.json.encode(self._skim(text)))
+        written = pa.array([msgspec.json.encode(self._skim(text))])
+        return not pc.match_substring_regex(written, RISKY_NUMBER)[0].as_py()
 
 
 def _is_moderate(leaf: Leaf) -> bool:
@@ -50,20 +52,17 @@ def _is_moderate(leaf: Leaf) -> bool:
 
 
 def _has_long_number(text: bytes) -> bool:
-    data = np.frombuffer(text, np.uint8)
-    if len(data) < SHORT_TEXT_BYTES:
-        return _search(_LONG_NUMBER, text)
-    shifted = data[: len(data) // 8 * 8] - _DOT
-    numeric = np.less_equal(shifted, _NINE - _DOT, out=shifted.view(bool))
-    words = np.flatnonzero(numeric.view(np.uint64) == _EIGHT_TRUES) * 8
-    windows = sliding_window_view(data, _BEFORE + _AFTER)
-    found = windows[np.clip(words - _BEFORE, 0, len(windows) - 1)]
+    if len(text) < SHORT_TEXT_BYTES:
+        return bool(_LONG_NUMBER.search(text))
+    shifted = np.frombuffer(text, np.uint8, len(text) // 8 * 8) - _DOT
+    words = np.less_equal(shifted, _NINE - _DOT, out=shifted.view(bool)).view(np.uint64)
+    (whole,) = (words == _EIGHT_TRUES).nonzero()
+    around = words.take(whole - 1, mode="clip") | words.take(whole + 1, mode="clip")
+    starts = whole[around == _EIGHT_TRUES] * 8 - _BEFORE
+    windows = np.ndarray((len(text) - _WINDOW + 1, _WINDOW), np.uint8, text, strides=(1, 1))
+    found = windows[np.minimum(np.maximum(starts, 0), len(windows) - 1)]
     found[:, 0] = 0  # So that no match runs from one into the next.
-    return _search(_LONG_NUMBER, found.tobytes())
-
-
-def _search(pattern: str, text: bytes) -> bool:
-    return bool(pc.match_substring_regex(pa.array([text]), pattern)[0].as_py())
+    return bool(_LONG_NUMBER.search(found.tobytes()))
 
 
 def _fractions_struct(shape: Shape) -> type[msgspec.Struct]:

@@ -19,8 +19,9 @@ SUFFIX = ".wal"
 # A segment is flushed as one table, so this trades the ingestor's memory against file size.
 MAX_WEIGHT_BYTES = 48 * MIB
 
-# A table of a few rows is nearly all overhead, so tables are merged in runs of this many.
+# A table of a few rows is nearly all overhead, so such tables are copied together, in runs.
 MERGE_TABLES = 128
+FEW_ROWS = 100
 
 
 @dataclass(slots=True)
@@ -100,6 +101,7 @@ def merge(frames: list[Frame], columns: frozenset[str] | None = None) -> pa.Tabl
         for start in range(0, len(frames), MERGE_TABLES):
             tables = [frame.table(columns) for frame in frames[start : start + MERGE_TABLES]]
             run = pa.concat_tables(tables, promote_options="permissive")
-            yield run.combine_chunks() if len(frames) > MERGE_TABLES else run
+            is_crumbs = len(frames) > MERGE_TABLES and len(run) < FEW_ROWS * len(tables)
+            yield run.combine_chunks() if is_crumbs else run
 
     return pa.concat_tables(runs(), promote_options="permissive")
