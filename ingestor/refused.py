@@ -26,6 +26,7 @@ from common.errors import Kind, ServiceError
 from common.rejected import COLUMNS, Kept, Replay
 from common.settings import MIB
 from common.tasks import attempt
+from ingestor.pipeline.allowance import Allowance
 from ingestor.submission import Reply, Submission
 
 # A burst, and then bytes a second. Past them records are still refused, but no longer kept, so that
@@ -50,20 +51,6 @@ class Refused:
         return len(self.record) + (len(self.event or b"") if self.event != self.record else 0)
 
 
-class _Allowance:
-    """A token bucket that may go into debt, so that a record of any size has its chance."""
-
-    def __init__(self, burst: int, per_second: int) -> None:
-        self.left = self._burst = burst
-        self._per_second = per_second
-        self._filled_at = 0
-
-    def refill(self, now: int) -> int:
-        earned = max(0, now - self._filled_at) * self._per_second // SECOND
-        self.left, self._filled_at = min(self._burst, self.left + earned), now
-        return self.left
-
-
 class Refusals:
     def __init__(
         self,
@@ -74,8 +61,8 @@ class Refusals:
         self._open = open_stream
         self._write = write
         self._clock = clock
-        self._node = _Allowance(*NODE_ALLOWANCE)
-        self._streams: LRUCache[StreamName, _Allowance] = LRUCache(TRACKED_STREAMS)
+        self._node = Allowance(*NODE_ALLOWANCE)
+        self._streams: LRUCache[StreamName, Allowance] = LRUCache(TRACKED_STREAMS)
         self.counts = Counter[tuple[str, bool]]()  # By stream, and by whether they were kept.
 
     async def keep(
@@ -106,8 +93,9 @@ class Refusals:
         return reasons
 
     def _afford(self, stream: StreamName, refused: Sequence[Refused]) -> bool:
-        own, now = self._streams.setdefault(stream, _Allowance(*STREAM_ALLOWANCE)), self._clock()
-        if min(own.refill(now), self._node.refill(now)) <= 0:
+        own = self._streams.setdefault(stream, Allowance(*STREAM_ALLOWANCE))
+        now_s = self._clock() / SECOND
+        if min(own.refill(now_s), self._node.refill(now_s)) <= 0:
             return False
         cost = sum(each.size + ROW_BYTES for each in refused)
         own.left -= cost

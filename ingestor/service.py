@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -20,6 +19,7 @@ from common.errors import Kind, ServiceError
 from common.settings import Settings
 from common.store.impatient import ImpatientStore
 from common.tasks import Threads, attempt, repeat, running
+from ingestor.decoding.agreement import Agreement
 from ingestor.decoding.decoder import Decoder
 from ingestor.pipeline.admission import Admission
 from ingestor.pipeline.claims import Claims, fingerprint
@@ -80,7 +80,12 @@ class Ingestor:
         )
         state = EpochState.DIRECT if self._acks_from_bucket else EpochState.OPEN
         self.epochs = Epochs(staging, self._quick_heads, flusher, state, checkpoint)
-        new_decoder = partial(Decoder, self._quick_heads, settings, self.overflowed, checkpoint)
+
+        def new_decoder() -> Decoder:
+            limit = settings.dataset_field_count_limit
+            agreement = Agreement(self._quick_heads, limit, self.overflowed, checkpoint)
+            return Decoder(agreement, settings.max_flatten_level)
+
         admission = Admission(settings, self.epochs, self.usage, self.throttled)
         self._shop = Workshop(self.epochs, new_decoder, admission, clock, checkpoint)
 

@@ -34,10 +34,7 @@ from common.web.server import HttpServer
 from common.web.site import Site
 from common.web.status import NODE_HEADER, StatusApi
 from ingestor.wal.staging import Staging
-from querier.api.console import with_console
 from skidway.about import describe
-from skidway.wiring.ingesting import start_ingestor
-from skidway.wiring.querying import start_querier
 from skidway.wiring.shared import Shared
 
 log = logging.getLogger("skidway")
@@ -93,10 +90,15 @@ async def _serve(settings: Settings, store: ObjectStore, checkpoint: Checkpoint)
         about = describe(settings, node, store, deployment, gate.federation is not None)
         routes = StatusApi(about, store, shared.registry).routes()
         in_process = {}
-        if staging:
+        if staging:  # A role is imported only where it runs, which makes for a quicker start.
+            from skidway.wiring.ingesting import start_ingestor
+
             in_process[node.id], ingest_routes = await start_ingestor(shared, staging)
             routes += ingest_routes
         if settings.mode != "ingest":
+            from querier.api.console import with_console
+            from skidway.wiring.querying import start_querier
+
             routes = with_console(routes + await start_querier(shared, in_process))
 
         server = HttpServer(routes, shared.guard, settings)

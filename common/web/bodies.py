@@ -61,7 +61,7 @@ def inflater_for(request: web.Request) -> Inflater | None:
         case "zstd":
             return lambda data, most: zstd.ZstdFile(io.BytesIO(data)).read(most)
         case "deflate":
-            return _deflate
+            return deflate
         case other:
             raise ServiceError(
                 Kind.UNSUPPORTED,
@@ -99,8 +99,8 @@ async def read_json(request: web.Request, shape: Any) -> Any:
         raise ServiceError(Kind.INVALID, f"bad request body: {error}") from error
 
 
-def _deflate(data: bytes, most: int) -> bytes:
-    stream = isal_zlib.decompressobj()
+def deflate(data: bytes, most: int, *, has_header: bool = True) -> bytes:
+    stream = isal_zlib.decompressobj(isal_zlib.MAX_WBITS * (1 if has_header else -1))
     plain = stream.decompress(data, most)
     if len(plain) < most and (not stream.eof or stream.unused_data):
         raise EOFError("the deflate stream does not end where the body does")

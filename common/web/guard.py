@@ -30,8 +30,7 @@ class Guard:
     def admit_proven(self, request: web.Request, action: Action) -> bool:
         """Admit a shipper that has been here before. False means that `admit` must decide."""
         headers = request.headers
-        given = headers.get("Authorization") or "ApiKey " + headers.get("X-API-Key", "")
-        caller = self._replica.roster.proven.get(given)
+        caller = self._replica.roster.proven.get(_authorization(request, None))
         if caller is None or "Origin" in headers or "Sec-Fetch-Site" in headers:
             return False
         request[CALLER] = caller

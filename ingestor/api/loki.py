@@ -4,7 +4,6 @@ from functools import partial
 from http import HTTPStatus
 
 from aiohttp import web
-from isal import isal_zlib
 
 from common.auth import Action
 from common.catalog.names import writable_stream_name
@@ -52,15 +51,6 @@ def _inflater_for(request: web.Request) -> bodies.Inflater | None:
     match request.headers.get("Content-Encoding", "").lower():
         case "snappy":  # Protobuf is in snappy whether or not it says so.
             return None
-        case "deflate":
-            return _raw_deflate
+        case "deflate":  # Loki's lacks the zlib header that HTTP's has.
+            return partial(bodies.deflate, has_header=False)
     return bodies.inflater_for(request)
-
-
-def _raw_deflate(data: bytes, most: int) -> bytes:
-    """Loki's deflate lacks the zlib header that HTTP's has."""
-    stream = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
-    plain: bytes = stream.decompress(data, most)
-    if len(plain) < most and not stream.eof:
-        raise EOFError("the deflate stream does not end")
-    return plain

@@ -1,13 +1,11 @@
 """Decode the requests that arrived together for one stream.
 
-A table leaves here only after the stream's head has every column of it, with its type. So
-ingestors cannot disagree about a column, and known columns cost no request to the bucket.
+A table leaves here only after the stream's head has every column of it, with its type.
 
 Three readers give the same leaves, and each passes on what it cannot take. Arrow's reads a known,
 regular shape. The scanner reads any shape. The exact reader finds and names bad records.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,22 +13,20 @@ from operator import mul
 
 import numpy as np
 import pyarrow as pa
-from msgspec.structs import replace
 
-from common.catalog.head import Head, Heads
-from common.catalog.schema import METADATA, OVERFLOW, RECEIVED, TAGS, Type
-from common.checkpoints import Checkpoint
+from common.catalog.head import Head
+from common.catalog.schema import METADATA, RECEIVED, TAGS, Type
 from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError
 from common.events.body import Body
 from common.events.columns import Columns
-from common.events.fitting import Fitted, fit
+from common.events.fitting import Fitted
 from common.events.leaves import Flattened, flatten
-from common.settings import Settings
+from ingestor.decoding.agreement import Agreement
 from ingestor.decoding.columnar import ColumnarReader
+from ingestor.decoding.exact import read_exactly
 from ingestor.decoding.scanner import scan
 from ingestor.decoding.shape import Unfamiliar
-from ingestor.protocols.parcels.documents import read_exactly
 from ingestor.submission import GroupReader, JsonReader, Outcome, Submission
 
 # When a group has a bad record, a body of this size is worth a fast try of its own. Smaller
@@ -51,10 +47,6 @@ class Decoded:
     table: pa.Table | None = None
 
 
-class StreamReplaced(Exception):
-    """The stream was deleted after its head was read."""
-
-
 class _TooWide(Exception):
     def __init__(self, cells: int) -> None:
         self.cells = cells
@@ -63,19 +55,12 @@ class _TooWide(Exception):
 class Decoder:
     """Serves one incarnation of a stream, one group at a time."""
 
-    def __init__(
-        self, heads: Heads, settings: Settings, overflowed: Counter[str], checkpoint: Checkpoint
-    ) -> None:
-        self._overflowed = overflowed
-        self._heads = heads
-        self._settings = settings
-        self._checkpoint = checkpoint
+    def __init__(self, agreement: Agreement, max_depth: int) -> None:
+        self._agreement = agreement
+        self._max_depth = max_depth
         self._columnar = ColumnarReader()
-        self._agreed: Head | None = None  # The head as we last wrote it.
 
     def decode(self, head: Head, group: list[Submission], received: int) -> Iterator[Decoded]:
-        if self._agreed and self._agreed.revision > head.revision:
-            head = self._agreed
         work = _Work(head, received, dict(enumerate(group)))
         for reader in dict.fromkeys(item.reader for item in group if item.reader):
             yield self._read_with(reader, work)
@@ -117,7 +102,7 @@ class Decoder:
         try:
             return self._columnar.read(bodies)
         except Unfamiliar:
-            return scan(bodies, self._settings.max_flatten_level)
+            return scan(bodies, self._max_depth)
 
     def _unpack(
         self, unpack: Callable[[JsonReader], Flattened], work: "_Work", place: int
@@ -130,7 +115,7 @@ class Decoder:
             try:
                 inside = self._scan([text])[0]
             except Unfamiliar:
-                inside = read_exactly(text, self._settings.max_flatten_level)
+                inside = read_exactly(text, self._max_depth)
             return inside
 
         with suppress(ServiceError):
@@ -146,7 +131,7 @@ class Decoder:
         places = [place for place, item in work.group.items() if item.reader is reader]
         bodies = [work.group[place].body for place in places]
         with suppress(ServiceError):
-            read = reader(bodies, work.received, self._settings.max_flatten_level)
+            read = reader(bodies, work.received, self._max_depth)
             if read and not (fitted := self._agree(work, read[0])).refused:
                 return work.finish(dict(zip(places, map(Outcome, read[1]), strict=True)), fitted)
         return Decoded(dict.fromkeys(places, Outcome(0)))
@@ -165,7 +150,7 @@ class Decoder:
         bodies = {place: Body(work.group[place].body) for place in places}
         while True:
             rows = [event for body in bodies.values() for event in body.events]
-            events = flatten(rows, self._settings.max_flatten_level)
+            events = flatten(rows, self._max_depth)
             fitted = self._agree(work, events)
             if not fitted.refused:
                 break
@@ -179,31 +164,10 @@ class Decoder:
         return work.finish(outcomes, fitted)
 
     def _agree(self, work: "_Work", events: Flattened) -> Fitted:
-        """Fit the events, and put any new columns into the head."""
-
-        def fit_to(head: Head) -> Fitted:
-            limit = self._settings.dataset_field_count_limit
-            return fit(events, head.schema, head.config, limit, work.received)
-
-        fitted, fitted_to = fit_to(work.head), work.head.schema
-
-        def with_new_columns(head: Head | None) -> Head:
-            nonlocal fitted, fitted_to
-            if head is None or head.incarnation != work.head.incarnation:
-                raise StreamReplaced
-            if head.schema != fitted_to:  # Another ingestor got there first.
-                fitted, fitted_to = fit_to(head), head.schema
-            return head if fitted.refused else replace(head, schema=fitted.schema)
-
-        if not fitted.refused and fitted.schema != fitted_to:
-            work.head = self._agreed = self._heads.update(work.head.name, with_new_columns)
-            self._checkpoint("schema.agreed")
-        if not fitted.refused and (overflow := fitted.columns.get(OVERFLOW)):
-            self._overflowed[work.head.name] += len(overflow) - overflow.null_count
-        return fitted
+        return self._agreement.fit(events, work.head, work.received)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Work:
     head: Head
     received: int

@@ -19,6 +19,7 @@ from common.catalog.schema import RESERVED, KeyPath, Type
 from common.events.body import decode_whole
 from common.events.columns import MAX_NAME_CHARS
 from common.events.leaves import MAX_DISTINCT_KEYS, Flattened, Leaf, leaves_of
+from common.events.pieces import cut
 from common.events.splitter import MAX_RECORDS
 from ingestor.decoding.members import Bytes, Members, Places, find_members, stable_order
 from ingestor.decoding.shape import Unfamiliar
@@ -92,7 +93,7 @@ def _flatten(data: Bytes, count: int, max_depth: int) -> Flattened:
 
     rows = members.row[order]
     quotes = kinds == _Kind.TEXT
-    spellings = _cut(data, members.value_start + quotes, members.value_end - quotes, order)
+    spellings = cut(data, members.value_start + quotes, members.value_end - quotes, order)
     events = Flattened(count, [], {})
     for first, (start, end), plain in sorted(runs):
         path, kind = paths[path_of[first]], _Kind(kinds[first])
@@ -107,7 +108,7 @@ def _flatten(data: Bytes, count: int, max_depth: int) -> Flattened:
 
 def _paths(data: Bytes, members: Members) -> tuple[list[KeyPath], Places]:
     """The distinct paths, and the index of each member's. They are found level by level."""
-    keys = _cut(data, members.key_start, members.key_end, np.arange(len(members.row)))
+    keys = cut(data, members.key_start, members.key_end)
     coded = keys.dictionary_encode()
     names = _VALUES.decode_lines(_join(coded.dictionary, "\n"))
     if len(set(names)) < len(names):
@@ -138,8 +139,7 @@ def _kinds(data: Bytes, members: Members) -> tuple[Bytes, NDArray[np.bool_]]:
     is_plain = ~members.has_escape & (kinds < _Kind.ARRAY.value)
 
     numbers = np.flatnonzero(kinds == _Kind.INTEGER.value)
-    every = np.arange(len(numbers))
-    spellings = _cut(data, members.value_start[numbers], members.value_end[numbers], every)
+    spellings = cut(data, members.value_start[numbers], members.value_end[numbers])
     offsets = np.frombuffer(spellings.buffers()[1], np.int32, len(numbers) + 1)
     characters = np.frombuffer(spellings.buffers()[2], np.uint8, offsets[-1])
     with_dot, with_exponent = (
@@ -171,15 +171,6 @@ def _other_leaves(path: KeyPath, kind: _Kind, rows: Places, texts: pa.Array) -> 
     elif not (values := decode_whole(_VALUES.decode_lines, _join(texts, "\n") + b"\n")):
         raise Unfamiliar
     return leaves_of(path, type(values[0]), rows.tolist(), values)
-
-
-def _cut(data: Bytes, starts: Places, ends: Places, order: Places) -> pa.StringArray:
-    """Some pieces of the text, which must follow one another in it, in the given order."""
-    edges = np.zeros(2 * len(starts) + 1, np.int32)
-    edges[1::2], edges[2::2] = starts, np.maximum(starts, ends)
-    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
-    pieces_and_gaps = pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
-    return pc.take(pieces_and_gaps, 2 * order + 1, boundscheck=False)
 
 
 def _join(texts: pa.StringArray, separator: str) -> bytes:

@@ -3,7 +3,6 @@
 Every refusal is a 503, which every shipper retries, so a budget delays rows and loses none.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from common.catalog.files import Totals
 from common.catalog.head import Head
 from common.errors import Kind, ServiceError
 from common.settings import Settings
+from ingestor.pipeline.allowance import Allowance
 from ingestor.pipeline.epochs import Epochs
 from ingestor.pipeline.usage import Usage
 from ingestor.wal.epoch import EpochLog
@@ -25,43 +25,36 @@ STAGING_SHARE = 4
 
 
 class Rate:
-    """Two token buckets that may go into debt, so that a request of any size has its turn."""
+    """What a stream's budget allows of bytes and of events."""
 
     def __init__(self, seconds: Callable[[], float]) -> None:
         self._seconds = seconds
         self._budget = StreamBudget()
-        self._filled_at = seconds()
-        self._bytes = self._events = math.inf
+        self._bytes, self._events = Allowance(), Allowance()
 
     @property
     def is_spent(self) -> bool:
-        return min(self._bytes, self._events) < 1
+        return min(self._bytes.left, self._events.left) < 1
 
     def admits(self, budget: StreamBudget, sizes: list[int]) -> int:
         """How many of the requests of these sizes may go in now. Each counts as one event."""
-        self._refill(budget)
-        room = self._bytes
+        if budget != self._budget:  # A new one begins with no debt.
+            self._budget = budget
+            self._bytes, self._events = (
+                Allowance(rate * BURST_S, rate) if rate else Allowance()
+                for rate in (budget.bytes_per_second, budget.events_per_second)
+            )
+        now_s = self._seconds()
+        room, events = self._bytes.refill(now_s), self._events.refill(now_s)
         for count, size in enumerate(sizes):
-            if min(room, self._events - count) < 1:
+            if room < 1 or events - count < 1:
                 return count
             room -= size
         return len(sizes)
 
     def charge(self, stored: Totals) -> None:
-        self._bytes -= stored.ingested_bytes
-        self._events -= stored.events
-
-    def _refill(self, budget: StreamBudget) -> None:
-        now = self._seconds()
-        if budget != self._budget:  # A new one begins with no debt.
-            self._budget, self._bytes, self._events = budget, math.inf, math.inf
-        self._bytes = _refilled(self._bytes, budget.bytes_per_second, now - self._filled_at)
-        self._events = _refilled(self._events, budget.events_per_second, now - self._filled_at)
-        self._filled_at = now
-
-
-def _refilled(left: float, rate: int | None, elapsed_s: float) -> float:
-    return min(left + rate * elapsed_s, rate * BURST_S) if rate else math.inf
+        self._bytes.left -= stored.ingested_bytes
+        self._events.left -= stored.events
 
 
 @dataclass(frozen=True, slots=True)

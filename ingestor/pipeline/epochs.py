@@ -16,7 +16,7 @@ from common.catalog.layout import new_epoch_id
 from common.catalog.names import StreamName
 from common.checkpoints import Checkpoint
 from common.errors import Kind, ServiceError
-from ingestor.decoding.decoder import StreamReplaced
+from ingestor.decoding.agreement import StreamReplaced
 from ingestor.pipeline.flusher import Flusher
 from ingestor.wal.epoch import EpochLog
 from ingestor.wal.staging import EpochFolder, Staging

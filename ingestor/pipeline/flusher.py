@@ -21,7 +21,7 @@ from common.checkpoints import Checkpoint
 from common.cluster.coordination import Coordinator
 from common.errors import Kind, ServiceError
 from common.tasks import Threads
-from ingestor.decoding.decoder import StreamReplaced
+from ingestor.decoding.agreement import StreamReplaced
 from ingestor.pipeline.claims import Claims
 from ingestor.pipeline.usage import Usage
 from ingestor.submission import Receipt

@@ -20,7 +20,8 @@ from common.clock import MILLISECOND, Clock
 from common.errors import Kind, ServiceError
 from common.settings import MIB
 from common.tasks import Threads
-from ingestor.decoding.decoder import Decoded, Decoder, StreamReplaced
+from ingestor.decoding.agreement import StreamReplaced
+from ingestor.decoding.decoder import Decoded, Decoder
 from ingestor.pipeline.admission import Admission, Rate
 from ingestor.pipeline.budget import Budget
 from ingestor.pipeline.epochs import Epochs

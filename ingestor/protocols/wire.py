@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from common.events.pieces import cut
+
 Numbers = NDArray[np.int64]
 
 VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
@@ -52,12 +54,7 @@ class Spans:
         return Spans(self.data, self.starts[places], self.ends[places])
 
     def binary(self) -> pa.Array:
-        """Seen as the offsets of an array, starts and ends make every other item one of ours."""
-        offsets = np.zeros(2 * len(self) + 2, np.int32)
-        offsets[1:-1:2], offsets[2:-1:2], offsets[-1] = self.starts, self.ends, len(self.data)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
-        with_gaps = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
-        return with_gaps.take(np.arange(1, len(with_gaps), 2))
+        return cut(self.data, self.starts, self.ends).view(pa.binary())
 
     def text(self) -> pa.Array:
         try:

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from common.web.routes import Route
-from ingestor.service import Ingestor
 from querier.api.access.routes import access_routes
 from querier.api.cluster import ClusterApi
 from querier.api.openapi import OpenApi, greeting_routes
@@ -23,10 +23,13 @@ from skidway.wiring.keeping import start_keeping
 from skidway.wiring.reading import reading_routes, start_queries
 from skidway.wiring.shared import Shared
 
+if TYPE_CHECKING:
+    from ingestor.service import Ingestor
+
 BACKGROUND_MEMORY_GIB = 2  # For the one worker that compacts files and fills the hot tier.
 
 
-async def start_querier(shared: Shared, in_process: Mapping[str, Ingestor]) -> list[Route]:
+async def start_querier(shared: Shared, in_process: Mapping[str, "Ingestor"]) -> list[Route]:
     settings, clock = shared.settings, shared.clock
     catalog = Catalog(shared.uploader.store)
     folder = Folder(catalog, shared.checkpoint)

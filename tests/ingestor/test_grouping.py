@@ -6,8 +6,8 @@ from collections import Counter
 
 from common.catalog.head import Heads, new_head
 from common.checkpoints import carry_on
-from common.settings import Settings
 from common.store.local import LocalStore
+from ingestor.decoding.agreement import Agreement
 from ingestor.decoding.decoder import MAX_GROUP_CELLS, Decoder
 from ingestor.pipeline.grouping import MAX_GROUP_BYTES, Grouping
 from ingestor.submission import Submission
@@ -46,7 +46,7 @@ def test_a_wide_group_becomes_several_tables_and_a_bad_line_spoils_only_itself(t
         "\n".join(json.dumps({"sender": sender, f"k{row % 900}": row}) for row in range(1000))
         for sender in range(9)
     ]
-    decoder = Decoder(heads, Settings(), Counter(), carry_on)
+    decoder = Decoder(Agreement(heads, 1000, Counter(), carry_on), max_depth=10)
     for tail, refused in [("", 0), ("\nnot JSON", 1)]:
         group = [Submission(body.encode()) for body in [*bodies[:-1], bodies[-1] + tail]]
         parts = list(decoder.decode(head, group, 0))

@@ -14,38 +14,21 @@ from ingestor.protocols.otlp.reading import Reading, Signal
 from ingestor.protocols.otlp.values import plain
 from ingestor.protocols.wire import FIXED32, FIXED64, VARINT, Fields, Spans, tag
 
-_SEVERITIES = dict(
-    enumerate(
-        (
-            band + step
-            for band in ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
-            for step in ("", "2", "3", "4")
-        ),
-        1,
-    )
-)
+_BANDS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
+_SEVERITIES = dict(enumerate((band + step for band in _BANDS for step in ("", "2", "3", "4")), 1))
 
-
-_TIME, _OBSERVED, _SEVERITY, _SEVERITY_TEXT = (
-    tag(1, FIXED64),
-    tag(11, FIXED64),
-    tag(2, VARINT),
-    tag(3),
-)
-_BODY, _ATTRIBUTES, _DROPPED, _FLAGS = tag(5), tag(6), tag(7, VARINT), tag(8, FIXED32)
-_TRACE, _SPAN, _EVENT = tag(9), tag(10), tag(12)
 _TAGS = (
-    _TIME,
-    _OBSERVED,
-    _SEVERITY,
-    _SEVERITY_TEXT,
-    _BODY,
-    _ATTRIBUTES,
-    _DROPPED,
-    _FLAGS,
-    _TRACE,
-    _SPAN,
-    _EVENT,
+    _TIME := tag(1, FIXED64),
+    _SEVERITY := tag(2, VARINT),
+    _SEVERITY_TEXT := tag(3),
+    _BODY := tag(5),
+    _ATTRIBUTES := tag(6),
+    _DROPPED := tag(7, VARINT),
+    _FLAGS := tag(8, FIXED32),
+    _TRACE := tag(9),
+    _SPAN := tag(10),
+    _OBSERVED := tag(11, FIXED64),
+    _EVENT := tag(12),
 )
 
 

@@ -16,34 +16,25 @@ from ingestor.protocols.wire import FIXED32, FIXED64, VARINT, Fields, Spans, tag
 _KINDS = dict(enumerate(["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"]))
 _STATUSES = dict(enumerate(["UNSET", "OK", "ERROR"]))
 
-
 _IDS = {"span_trace_id": tag(1), "span_span_id": tag(2), "span_parent_span_id": tag(4)}
 _COUNTS = {
     "span_dropped_attributes_count": tag(10, VARINT),
     "span_dropped_events_count": tag(12, VARINT),
     "span_dropped_links_count": tag(14, VARINT),
 }
-_STATE, _NAME, _KIND, _START, _END = (
-    tag(3),
-    tag(5),
-    tag(6, VARINT),
-    tag(7, FIXED64),
-    tag(8, FIXED64),
-)
-_ATTRIBUTES, _EVENTS, _LINKS, _STATUS, _FLAGS = tag(9), tag(11), tag(13), tag(15), tag(16, FIXED32)
 _TAGS = (
     *_IDS.values(),
     *_COUNTS.values(),
-    _STATE,
-    _NAME,
-    _KIND,
-    _START,
-    _END,
-    _ATTRIBUTES,
-    _EVENTS,
-    _LINKS,
-    _STATUS,
-    _FLAGS,
+    _STATE := tag(3),
+    _NAME := tag(5),
+    _KIND := tag(6, VARINT),
+    _START := tag(7, FIXED64),
+    _END := tag(8, FIXED64),
+    _ATTRIBUTES := tag(9),
+    _EVENTS := tag(11),
+    _LINKS := tag(13),
+    _STATUS := tag(15),
+    _FLAGS := tag(16, FIXED32),
 )
 _MESSAGE, _CODE = tag(2), tag(3, VARINT)  # In a status.
 

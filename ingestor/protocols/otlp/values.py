@@ -22,18 +22,6 @@ def number(value: float) -> float | msgspec.Raw:
     return value if isfinite(value) else _NOT_FINITE[str(value)]
 
 
-def base64(data: bytes) -> str:
-    return b64encode(data).decode()
-
-
-def array(message: Any) -> list[Any]:
-    return list(map(plain, message.values))
-
-
-def kvlist(message: Any) -> Row:
-    return attributes(message.values)
-
-
 def plain(value: Any) -> Any:
     """What an AnyValue holds."""
     match value.WhichOneof("value"):
@@ -46,11 +34,11 @@ def plain(value: Any) -> Any:
         case "double_value":
             return number(value.double_value)
         case "array_value":
-            return array(value.array_value)
+            return list(map(plain, value.array_value.values))
         case "kvlist_value":
-            return kvlist(value.kvlist_value)
+            return attributes(value.kvlist_value.values)
         case "bytes_value":
-            return base64(value.bytes_value)
+            return b64encode(value.bytes_value).decode()
     return None
 
 

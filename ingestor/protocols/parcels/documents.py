@@ -13,18 +13,15 @@ import pyarrow.compute as pc
 
 from common.catalog.schema import RESERVED
 from common.errors import ServiceError
-from common.events.body import Body, Event, decode_whole
+from common.events.body import Event, decode_whole
 from common.events.columns import numbered
-from common.events.leaves import Flattened, Leaf, flatten
+from common.events.leaves import Flattened, Leaf
 from common.events.parcel import MESSAGE, contents
 from common.events.splitter import Splitter
 from ingestor.decoding.shape import Unfamiliar
 from ingestor.protocols.batch import encode
 from ingestor.protocols.parcels.completing import RAW, Taken
 from ingestor.submission import JsonReader
-
-# For events that are put together again, and then flattened as the settings say.
-MAX_DEPTH = 100
 
 _OBJECT = msgspec.json.Decoder(Event, float_hook=msgspec.Raw)
 
@@ -42,13 +39,6 @@ def read(texts: Leaf, columns: list[Leaf], count: int, read_json: JsonReader) ->
     leaves = [replace(leaf, rows=rows[leaf.row_numbers()]) for leaf in found.leaves]
     taken = Taken(count, leaves)
     return leaves + [part for column in columns for part in taken.make_room(column)]
-
-
-def read_exactly(text: bytes, max_depth: int = MAX_DEPTH) -> Flattened:
-    body = Body(text)
-    if body.refusals():
-        raise Unfamiliar
-    return flatten(body.events, max_depth)
 
 
 def _read_if_faultless(texts: pa.Array, read_json: JsonReader) -> Flattened | None:

@@ -17,6 +17,7 @@ from common.events.fitting import MAX_CELLS
 from common.events.leaves import RISKY_NUMBER, Flattened, Leaf
 from common.events.parcel import Holds, Packed, Parcel
 from common.events.splitter import MAX_RECORDS
+from ingestor.decoding.exact import read_exactly
 from ingestor.protocols.batch import Batch, encode, too_many
 from ingestor.protocols.parcels import documents
 from ingestor.protocols.parcels.completing import RAW, Completion
@@ -61,7 +62,7 @@ def read(body: bytes, config: StreamConfig, schema: Schema, read_json: JsonReade
 
 def events(body: bytes, config: StreamConfig, schema: Schema) -> list[dict[str, Any]]:
     """The same events one by one. Fractions are `msgspec.Raw`."""
-    found = read(body, config, schema, documents.read_exactly)
+    found = read(body, config, schema, read_exactly)
     rows: list[dict[str, Any]] = [{} for _ in range(found.count)]
     for leaf in found.leaves:
         *parents, name = leaf.path

@@ -11,7 +11,8 @@ from common.catalog.schema import SERVER_COLUMNS, StreamConfig
 from common.errors import ServiceError
 from common.events.fitting import fit
 from common.events.parcel import DOCUMENT
-from ingestor.protocols.parcels import documents, reading
+from ingestor.decoding.exact import read_exactly
+from ingestor.protocols.parcels import reading
 from skidway.shipping.formats import pattern
 from skidway.shipping.formats.detection import detect
 from skidway.shipping.formats.encoding import encode, whole_events
@@ -101,7 +102,7 @@ def file_target(seeds, path="app.log", vary=None, **options):
 def parcels(data):
     """A parcel that is taken gives valid columns, and as many events as it says."""
     for config in (StreamConfig(), StreamConfig(time_partition="timestamp")):
-        found = reading.read(data, config, (), documents.read_exactly)
+        found = reading.read(data, config, (), read_exactly)
         for column in fit(found, SERVER_COLUMNS, StreamConfig(), 1000, 0).columns.values():
             column.validate(full=True)
             assert len(column) == found.count
