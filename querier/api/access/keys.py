@@ -14,7 +14,7 @@ from common.errors import Kind, ServiceError, excerpt
 from common.web.bodies import read_json
 from common.web.routes import CALLER, Route, json_response
 from querier.access import edits, shapes
-from querier.api.access.users import SECRET_HEADERS, admin_route
+from querier.api.access.replies import NO_STORE, admin_route
 
 ALL = "/api/prism/v1/apikeys"
 
@@ -55,7 +55,7 @@ class KeysApi:
         taken = ServiceError(Kind.CONFLICT, f"keyName {name!r} is in use")
         await self.replica.change(partial(edits.add_account, account, taken))
         response = json_response(shapes.key_shape(account, key))
-        response.headers.update(SECRET_HEADERS)
+        response.headers.update(NO_STORE)
         return response
 
     async def validate(self, request: web.Request) -> web.Response:

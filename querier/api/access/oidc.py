@@ -20,7 +20,8 @@ from common.auth import Action
 from common.errors import Kind, ServiceError, excerpt
 from common.web.guard import Guard
 from common.web.routes import CALLER, Route, json_response
-from querier.api.access.session import SessionApi, without_challenge
+from querier.api.access.replies import NO_STORE, browser_route
+from querier.api.access.session import SessionApi
 
 PATH = "/api/v1/o"
 NOT_CONFIGURED = "/oidc-not-configured"
@@ -37,7 +38,7 @@ class OidcApi:
     session: SessionApi
 
     def routes(self) -> list[Route]:
-        route = partial(Route, "GET", requires=Action.PUBLIC, reword=without_challenge)
+        route = partial(browser_route, "GET", requires=Action.PUBLIC)
         return [
             route(f"{PATH}/providers", self.providers),
             route(f"{PATH}/login", self.login),
@@ -135,4 +136,4 @@ def _unpacked(packed: str) -> str:
 
 def _redirect(url: str, status: int = HTTPStatus.MOVED_PERMANENTLY) -> web.Response:
     """Parseable's 301, which a browser would otherwise remember."""
-    return web.Response(status=status, headers={"Location": url, "Cache-Control": "no-store"})
+    return web.Response(status=status, headers={"Location": url, **NO_STORE})

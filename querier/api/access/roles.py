@@ -9,7 +9,7 @@ from common.access.replica import Replica
 from common.web.bodies import read_json
 from common.web.routes import Route, json_response
 from querier.access import edits, shapes
-from querier.api.access.users import admin_route
+from querier.api.access.replies import admin_route
 
 ALL = "/api/v1/role"
 

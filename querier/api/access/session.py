@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 
 from aiohttp import web
 
@@ -16,6 +15,7 @@ from common.web.guard import PENALTY_S, Guard
 from common.web.routes import CALLER, Route, json_response
 from common.web.site import SESSION_COOKIE
 from querier.access.shapes import Login, SignedIn
+from querier.api.access.replies import NO_STORE, browser_route
 
 PATH = "/api/v1/session"
 
@@ -25,11 +25,10 @@ class SessionApi:
     guard: Guard
 
     def routes(self) -> list[Route]:
-        route = partial(Route, reword=without_challenge)
         return [
-            route("POST", PATH, self.sign_in, requires=Action.PUBLIC),
-            route("GET", PATH, self.describe, requires=Action.READ_SELF),
-            route("DELETE", PATH, self.sign_out, requires=Action.PUBLIC),
+            browser_route("POST", PATH, self.sign_in, requires=Action.PUBLIC),
+            browser_route("GET", PATH, self.describe, requires=Action.READ_SELF),
+            browser_route("DELETE", PATH, self.sign_out, requires=Action.PUBLIC),
         ]
 
     async def sign_in(self, request: web.Request) -> web.Response:
@@ -73,10 +72,5 @@ class SessionApi:
         response = json_response(
             SignedIn(caller.id, caller.name, caller.method, email or None, grants)
         )
-        response.headers["Cache-Control"] = "no-store"
+        response.headers.update(NO_STORE)
         return response
-
-
-def without_challenge(request: web.Request, error: web.Response) -> None:
-    """A browser that is signing in must not be offered its own password dialog."""
-    error.headers.pop("WWW-Authenticate", None)

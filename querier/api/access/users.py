@@ -18,18 +18,10 @@ from common.errors import Kind, ServiceError
 from common.web.bodies import read_json
 from common.web.routes import CALLER, Route, json_response
 from querier.access import edits, shapes
+from querier.api.access.replies import NO_STORE, admin_route
 
 ONE = "/api/v1/user/{user}"
 PASSWORD_CHARS = 32
-SECRET_HEADERS = {"Cache-Control": "no-store"}
-
-
-def _label_json(request: web.Request, error: web.Response) -> None:
-    if (error.text or "").startswith("{"):
-        error.content_type = "application/json"
-
-
-admin_route = partial(Route, requires=Action.MANAGE_ACCESS, reword=_label_json)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +62,7 @@ class UsersApi:
         )
         taken = ServiceError(Kind.INVALID, f"user {name!r} already exists")
         await self.replica.change(partial(edits.add_account, account, taken))
-        return web.Response(text=password, headers=SECRET_HEADERS)
+        return web.Response(text=password, headers=NO_STORE)
 
     async def delete(self, request: web.Request) -> web.Response:
         name = self._not_root(request)
@@ -86,7 +78,7 @@ class UsersApi:
             return replace(account, proof=digest(password))
 
         await self._amend(request, reset)
-        return web.Response(text=password, headers=SECRET_HEADERS)
+        return web.Response(text=password, headers=NO_STORE)
 
     async def assign(
         self, combine: Callable[[list[str], Account], set[str]], request: web.Request
