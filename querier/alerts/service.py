@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
-from ulid import ULID
 
 from common.auth import Authenticator, Caller
 from common.clock import Clock
@@ -18,8 +18,10 @@ from querier.alerts.rules.book import Book
 from querier.alerts.rules.definition import Condition, Definition
 from querier.alerts.rules.draft import Draft
 from querier.alerts.rules.history import History
-from querier.alerts.rules.rights import acting_for, as_owner, may_see
-from querier.alerts.rules.state import Delivery, Entry, Event, Rule, Source, shard_of
+from querier.alerts.rules.rights import Owner, acting_for
+from querier.alerts.rules.state import SHARDS, Delivery, Entry, Event, Rule, Source, shard_of
+from querier.ownership import may_see
+from querier.placement import with_new_id
 
 MAX_EVALUATIONS = 5  # For one request, if each loses to a scheduled one.
 
@@ -37,7 +39,7 @@ class Alerts:
     clock: Clock
 
     async def visible(self, caller: Caller) -> list[Entry]:
-        entries = (e for shard in await self.book.read_all() for e in shard.entries.values())
+        entries = await self.book.entries()
         return [entry for entry in entries if may_see(caller, entry.rule.source.streams)]
 
     async def get(self, caller: Caller, rule_id: str) -> Standing:
@@ -54,13 +56,16 @@ class Alerts:
         return source, await self.measurer.measure(caller, condition, source, span)
 
     async def create(self, caller: Caller, definition: Definition) -> Standing:
-        rule = await self._rule(caller, str(ULID()), definition)
+        rule = await self._rule(caller, "", definition)
 
-        def create(draft: Draft) -> Standing:
-            editing.create(draft, rule)
-            return draft.entries[rule.id], []
+        def create(rule_id: str, draft: Draft) -> Standing:
+            editing.create(draft, replace(rule, id=rule_id))
+            return draft.entries[rule_id], []
 
-        return await self.book.change(shard_of(rule.id), create)
+        async def add(rule_id: str) -> Standing:
+            return await self.book.change(shard_of(rule_id), partial(create, rule_id))
+
+        return await with_new_id(add, shard_of, SHARDS)
 
     async def edit(self, caller: Caller, rule_id: str, definition: Definition) -> Standing:
         await self.get(caller, rule_id)
@@ -109,12 +114,13 @@ class Alerts:
         raise ServiceError(Kind.UNAVAILABLE, "the rule is being evaluated all the time; try again")
 
     async def _rule(self, caller: Caller, rule_id: str, definition: Definition) -> Rule:
-        targets = (await self.directory.read()).targets
+        source = await self.measurer.examine(caller, definition)
+        targets = (await self.directory.read()).targets  # Last, as one may be deleted meanwhile.
         if unknown := [target for target in definition.targets if target not in targets]:
             raise ServiceError(Kind.INVALID, f"targets: there is no target {excerpt(unknown[0])}")
-        source = await self.measurer.examine(caller, definition)
         alertmanagers = tuple(t for t in definition.targets if targets[t].type == "alertManager")
-        return Rule(rule_id, definition, source, as_owner(caller), self.clock(), alertmanagers)
+        owner = Owner(caller.id, caller.name)
+        return Rule(rule_id, definition, source, owner, self.clock(), alertmanagers)
 
     async def _change(
         self, caller: Caller, rule_id: str, change: Callable[[Draft, Entry], None]

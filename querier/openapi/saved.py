@@ -16,7 +16,6 @@ class SavedDashboard(Dashboard, kw_only=True, rename="camel"):
     dashboard_id: str
     author: str
     created: str
-    modified: str
 
 
 FILTERS, VIEWS, DASHBOARDS = (f"{API}/{kind}" for kind in ("filters", "views", "dashboards"))

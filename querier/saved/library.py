@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from ulid import ULID
-
 from common.auth import Caller
 from common.clock import Clock
 from querier.saved.documents import PAGES, Fields, Parsed
@@ -13,6 +11,7 @@ from querier.saved.shelf import Item, Items, Page, Reads, Shelf
 from querier.saved.sight import revised
 
 Saved = Item[Fields]
+Content = tuple[Reads, Fields]
 
 
 class Library:
@@ -35,13 +34,11 @@ class Library:
     async def reads(self, caller: Caller, parsed: Parsed[Any]) -> Reads:
         return await self._inspector.reads(caller, parsed.names, parsed.statements)
 
-    async def create(self, caller: Caller, reads: Reads, fields: Fields) -> tuple[str, Saved]:
-        key, now = str(ULID()), self._clock()
-        return key, await self._shelf.put(key, lambda _: revised(None, caller, now, reads, fields))
+    async def create(self, caller: Caller, content: Content) -> tuple[str, Saved]:
+        saved = revised(None, caller, self._clock(), *content)
+        return await self._shelf.add(saved), saved
 
-    async def change(
-        self, caller: Caller, key: str, change: Callable[[Saved], tuple[Reads, Fields]]
-    ) -> Saved:
+    async def change(self, caller: Caller, key: str, change: Callable[[Saved], Content]) -> Saved:
         sight = await self._inspector.sight(caller)
 
         def changed(items: Items[Fields]) -> Saved:

@@ -12,11 +12,12 @@ import msgspec
 import xxhash
 from msgspec import Struct
 
-from common.errors import Kind, ServiceError
+from common.errors import Kind
 from common.settings import MIB
 from common.store.base import ObjectStore
 from common.store.deployment import PREFIX
 from common.store.registers import Register, Registers
+from querier.placement import Full, with_new_id
 
 T = TypeVar("T")
 
@@ -55,7 +56,7 @@ Items = Mapping[str, Item[T]]
 
 class Shelf(Generic[T]):
     def __init__(self, store: ObjectStore, noun: str, shape: type[Page[T]], pages: int) -> None:
-        self.noun = noun
+        self._noun = noun
         self._registers = Registers(store, shape)
         self._paths = [f"{PREFIX}saved/{noun}s-{number}.json" for number in range(pages)]
         # A node's own writers would only make each other try again.
@@ -71,6 +72,15 @@ class Shelf(Generic[T]):
     def has_seen(self, key: str) -> bool:
         page = self._registers.last_seen(self._path(key))
         return page is not None and key in page.items
+
+    async def add(self, item: Item[T]) -> str:
+        """Its new key."""
+
+        async def put(key: str) -> str:
+            await self.put(key, lambda _: item)
+            return key
+
+        return await with_new_id(put, self._page, len(self._paths))
 
     async def put(self, key: str, make: Callable[[Items[T]], Item[T]]) -> Item[T]:
         """`make` is given the present items of the key's register, and may raise."""
@@ -103,15 +113,17 @@ class Shelf(Generic[T]):
         return written.items
 
     def _path(self, key: str) -> str:
-        digest = xxhash.xxh3_64_intdigest(key.encode(errors="replace"))
-        return self._paths[digest % len(self._paths)]
+        return self._paths[self._page(key)]
+
+    def _page(self, key: str) -> int:
+        return xxhash.xxh3_64_intdigest(key.encode(errors="replace")) % len(self._paths)
 
     def _check_room(self, items: Items[T], owner: str) -> None:
         own = {key: item for key, item in items.items() if item.owner == owner}
         for whose, held, most in [("one user's", own, MAX_OWN_BYTES), ("all", items, MAX_BYTES)]:
             if len(msgspec.json.encode(held)) > most:
-                raise ServiceError(
+                raise Full(
                     Kind.TOO_LARGE,
-                    f"{whose} {self.noun}s may take about {most * len(self._paths) // MIB} MiB; "
+                    f"{whose} {self._noun}s may take about {most * len(self._paths) // MIB} MiB; "
                     "delete some first",
                 )

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from common.auth import Action, Caller
+from common.auth import Caller
+from common.clock import MILLISECOND
 from common.errors import Kind, ServiceError, excerpt
-from querier.ownership import may_manage
+from querier.ownership import may_manage, may_see
 from querier.saved.shelf import Item, Items, Reads
 from querier.saved.views import Definition
 
@@ -28,7 +29,7 @@ class Sight:
         is_unclear = reads.is_unclear or any(key not in self._views for key in reads.views)
         if is_unclear and not may_manage(caller, item.owner):
             return False
-        return all(caller.may(Action.QUERY, stream) for stream in reads.streams) and all(
+        return may_see(caller, reads.streams) and all(
             self._sees(key) for key in reads.views if key in self._views
         )
 
@@ -52,7 +53,11 @@ class Sight:
 
 
 def revised(old: Item[T] | None, caller: Caller, now: int, reads: Reads, body: T) -> Item[T]:
-    """An object stays its first owner's, whoever changes it."""
+    """An object stays its first owner's, whoever changes it.
+
+    `modified` tells its revisions apart, whatever the nodes' clocks say, and also to a client that
+    keeps only milliseconds.
+    """
     if old:
-        return replace(old, modified=now, reads=reads, body=body)
+        return replace(old, modified=max(now, old.modified + MILLISECOND), reads=reads, body=body)
     return Item(caller.id, caller.name, now, now, reads, body)

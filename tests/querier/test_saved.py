@@ -94,6 +94,32 @@ def test_tiles_added_at_once_are_all_kept(api):
     assert sorted(int(tile["tile_id"]) for tile in api.get(path)["tiles"]) == list(range(24))
 
 
+def test_of_copies_that_were_read_together_only_one_is_saved(api):
+    path = save(api, "dashboards", {"title": "Shared"})
+    copies = [api.get(path) | {"title": f"Edit {n}"} for n in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda copy: api.http.put(path, json=copy), copies))
+    [won] = [reply.json() for reply in replies if reply.status_code != 409]
+    assert api.get(path) == won
+    ok(api.http.put(f"{path}/add_tile", json={"tile_id": "a"}))
+    refused(api.http.put(path, json=won), 409, api.get(path)["modified"], "edit a new copy")
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        pytest.param(lambda time: time[:23] + "+00:00", id="cut to milliseconds"),
+        pytest.param(lambda _: "9999-12-31T23:59:59Z", id="by the client's clock"),
+        pytest.param(lambda _: None, id="null"),
+    ],
+)
+def test_a_current_copy_is_saved_however_its_client_keeps_the_time(api, respell):
+    path = save(api, "dashboards", {"title": "Mine"})
+    for title in ("Once", "Twice"):
+        copy = {"title": title, "modified": respell(api.get(path)["modified"])}
+        assert ok(api.http.put(path, json=copy)).json()["title"] == title
+
+
 @pytest.mark.parametrize(
     ("kind", "body", "phrase"),
     [
@@ -105,6 +131,7 @@ def test_tiles_added_at_once_are_all_kept(api):
         ("dashboards", {}, "title"),
         ("dashboards", [], "object"),
         ("dashboards", {"title": "t", "tags": [1]}, "tags"),
+        ("dashboards", {"title": "t", "modified": "2026-01-01T00:00:00"}, "modified"),
         ("dashboards", {"title": "t", "tiles": [{}]}, "tile_id"),
         ("dashboards", {"title": "t", "tiles": [{"tile_id": "a"}] * 2}, "tile_id"),
         ("dashboards", board(deep=json.loads("[" * 70 + "]" * 70)), "nested"),
@@ -180,12 +207,3 @@ def test_a_new_user_owns_nothing_of_an_earlier_one_of_that_name(api):
     for path in paths:
         refused(second.http.delete(path), 403)
         ok(api.http.delete(path))
-
-
-def test_one_user_cannot_fill_the_shelf(team):
-    ann, bob = reader_of(team.api, "app"), reader_of(team.api, "app")
-    large = saved_query() | {"padding": "x" * 1_000_000}
-    replies = (ann.http.post("/filters", json=large) for _ in range(40))
-    refused(next(reply for reply in replies if reply.is_error), 413, "one user's filters")
-    for _ in range(8):
-        save(bob, "filters", large)

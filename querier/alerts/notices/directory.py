@@ -14,7 +14,7 @@ from common.store.registers import Register, Registers
 from querier.alerts.notices.policy import Policy
 from querier.alerts.notices.targets import Target
 from querier.alerts.rules.book import PREFIX, Book
-from querier.alerts.rules.rights import may_see
+from querier.ownership import may_see
 
 KEY = PREFIX + "targets.json"
 MAX_TARGETS = 2000
@@ -72,7 +72,7 @@ class Directory:
 
     async def delete(self, target_id: str) -> Target:
         target = (await self.read()).target(target_id)
-        entries = [e for shard in await self._book.read_all() for e in shard.entries.values()]
+        entries = await self._book.entries()
         if count := sum(target_id in entry.rule.definition.targets for entry in entries):
             raise ServiceError(
                 Kind.CONFLICT, f"target {target.name!r} is in use by {count} of the rules"

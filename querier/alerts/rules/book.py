@@ -14,7 +14,7 @@ from common.store.base import ObjectStore
 from common.store.registers import Registers
 from common.tasks import attempt
 from querier.alerts.rules.draft import Draft
-from querier.alerts.rules.state import SHARDS, Shard
+from querier.alerts.rules.state import SHARDS, Entry, Shard
 
 T = TypeVar("T")
 
@@ -44,6 +44,9 @@ class Book:
 
     async def read_all(self) -> list[Shard]:
         return await asyncio.gather(*map(self.read, range(SHARDS)))
+
+    async def entries(self) -> list[Entry]:
+        return [entry for shard in await self.read_all() for entry in shard.entries.values()]
 
     async def change(self, number: int, edit: Callable[[Draft], T]) -> T:
         """`edit` may run several times, in a thread. The result is that of the run that stuck."""

@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from common.clock import LATEST, rfc3339
-from common.errors import Kind, ServiceError
+from common.errors import Kind
 from querier.alerts.rules.draft import Draft
-from querier.alerts.rules.state import Entry, Rule, State
+from querier.alerts.rules.state import SHARDS, Entry, Rule, State
 from querier.alerts.rules.transitions import announce
+from querier.placement import Full
 
 MAX_RULES_IN_SHARD = 1000
 
 
 def create(draft: Draft, rule: Rule) -> None:
     if len(draft.entries) >= MAX_RULES_IN_SHARD:
-        raise ServiceError(Kind.INVALID, "there are too many rules; delete some")
+        raise Full(Kind.INVALID, f"there may be {SHARDS * MAX_RULES_IN_SHARD} rules; delete some")
     draft.entries[rule.id] = Entry(rule)
     draft.log(rule.id, "created", f"by {rule.owner.name}")
 

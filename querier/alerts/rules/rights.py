@@ -1,4 +1,4 @@
-"""Who sees a rule, and with whose rights it runs.
+"""With whose rights a rule runs.
 
 A rule is pinned to the streams that it read when it was saved. Those decide who may see it, so it
 never reads another, even if its owner could and a view has come to name one.
@@ -12,15 +12,12 @@ from msgspec import Struct
 
 from common.auth import Action, Authenticator, Caller
 from common.errors import Kind, ServiceError
+from querier.ownership import may_see
 
 
 class Owner(Struct, frozen=True):
     id: str
     name: str
-
-
-def as_owner(caller: Caller) -> Owner:
-    return Owner(id=caller.id, name=caller.name)
 
 
 def acting_for(owner: Owner, streams: Collection[str], authenticator: Authenticator) -> Caller:
@@ -45,7 +42,3 @@ def pinned() -> Iterator[None]:
             raise
         message = "a view that it reads is gone, or reads other streams now; save the rule again"
         raise ServiceError(Kind.FORBIDDEN, message) from error
-
-
-def may_see(caller: Caller, streams: Collection[str]) -> bool:
-    return all(caller.may(Action.QUERY, stream) for stream in streams)

@@ -18,6 +18,7 @@ from querier.alerts.rules.history import MAX_EVENTS
 from querier.alerts.rules.state import Entry
 from querier.alerts.service import Alerts, Standing
 from querier.api.options import query_string
+from querier.api.tags import split_tags
 from querier.query.time_range import duration
 
 ALL = "/api/v1/alerts"
@@ -63,7 +64,7 @@ class AlertsApi:
     async def summaries(self, request: web.Request) -> web.Response:
         asked = query_string(request, _Listing)
         entries, now = await self.alerts.visible(request[CALLER]), self.clock()
-        if tags := {tag.strip() for tag in asked.tags.split(",")} - {""}:
+        if tags := set(split_tags(asked.tags)):
             entries = [e for e in entries if tags.intersection(e.rule.definition.tags or ())]
         page = sorted(entries, key=_urgency)[asked.offset : asked.offset + asked.limit]
         response = json_response([shapes.summary(entry, now) for entry in page])

@@ -6,11 +6,11 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from common.auth import Action
 from common.clock import Clock, rfc3339
 from common.errors import Kind, ServiceError
 from common.web.bodies import read_json
 from common.web.routes import CALLER, Route, json_response
+from querier.api.saved.library import saved_route
 from querier.saved.inspection import Inspector
 from querier.saved.shelf import Item, Items
 from querier.saved.sight import Sight, revised
@@ -45,10 +45,10 @@ class ViewsApi:
 
     def routes(self) -> list[Route]:
         return [
-            Route("GET", ALL, self.list_all, requires=Action.USE_SAVED),
-            Route("GET", ONE, self.show, requires=Action.USE_SAVED),
-            Route("PUT", ONE, self.define, requires=Action.USE_SAVED),
-            Route("DELETE", ONE, self.delete, requires=Action.USE_SAVED),
+            saved_route("GET", ALL, self.list_all),
+            saved_route("GET", ONE, self.show),
+            saved_route("PUT", ONE, self.define),
+            saved_route("DELETE", ONE, self.delete),
         ]
 
     async def list_all(self, request: web.Request) -> web.Response:
