@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 import time
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from statistics import median
 
@@ -14,6 +14,7 @@ import uvloop
 from aiohttp.test_utils import make_mocked_request
 
 from bench import load, systems
+from bench.results import median_ms
 from common.access.gate import open_gate
 from common.auth import Action
 from common.cluster.embedded import EmbeddedCoordinator
@@ -40,8 +41,9 @@ def cost(events: list[bytes]) -> Iterator[str]:
         began = time.perf_counter()
         credentials = _populate(system)
         seconds = time.perf_counter() - began
-        change = _median_ms(lambda: system.api.post("/user/user0/generate-new-password"))
-        listing = _median_ms(lambda: system.api.get("/users"))
+        reset = "/user/user0/generate-new-password"
+        change = median_ms(lambda: system.api.post(reset).raise_for_status(), CHANGES)
+        listing = median_ms(lambda: system.api.get("/users").raise_for_status(), CHANGES)
         yield (
             f"{ACCOUNTS:,} users and as many keys are made in {seconds:.1f} s; then one change "
             f"takes {change:.0f} ms, and a list with roles {listing:.0f} ms"
@@ -146,7 +148,3 @@ async def _check_seconds(server: Process, headers: dict[str, str]) -> float:
 
 def _basic(name: str, password: str) -> str:
     return "Basic " + b64encode(f"{name}:{password}".encode()).decode()
-
-
-def _median_ms(call: Callable[[], httpx.Response]) -> float:
-    return median(call().raise_for_status().elapsed.total_seconds() for _ in range(CHANGES)) * 1000

@@ -15,6 +15,7 @@ import uvloop
 from bench import load, systems
 from bench.contest import milliseconds
 from bench.events import batches
+from bench.results import median_ms
 from common.auth import Caller
 from common.tasks import running
 from querier.query.fairness import Evicted
@@ -29,10 +30,6 @@ THROUGH_VIEWS = {
     "count by service": "SELECT service, count(*) FROM {} GROUP BY 1",
     "newest 100": "SELECT timestamp, message FROM {} ORDER BY timestamp DESC LIMIT 100",
 }
-
-
-def _typical(job: Callable[[], object], runs: int = 21) -> str:
-    return f"{median(milliseconds(job) for _ in range(runs)):.1f}"
 
 
 def saved_objects() -> Iterator[str]:
@@ -66,7 +63,7 @@ def saved_objects() -> Iterator[str]:
             saves, kind = [send(method, path, body, n) for n in range(count)], path.split("/")[1]
             yield (
                 f"Among {count:,} {kind}, ms: saving one {median(saves[-21:]):.1f}; "
-                f"listing all {_typical(partial(listing, f'/{kind}'))}"
+                f"listing all {median_ms(partial(listing, f'/{kind}'), 21):.1f}"
             )
 
 
@@ -107,7 +104,7 @@ def _flood(batch: bytes, event: bytes) -> str:
         system.create(2, {})
         budget = {"bytesPerSecond": FLOOD_RATE}
         system.api.put("/logstream/logs/budget", json=budget).raise_for_status()
-        alone, began, during = _typical(quiet, 101), time.monotonic(), []
+        alone, began, during = median_ms(quiet, 101), time.monotonic(), []
         for _ in range(load.BATCH_CONNECTIONS):
             senders.submit(flood)
         try:
@@ -120,7 +117,7 @@ def _flood(batch: bytes, event: bytes) -> str:
     return (
         f"A flood of {offered:,.0f} MB in {FLOOD_S} s, at a budget of {FLOOD_RATE / 1e6:.0f} MB a "
         f"second: {stored:.0f} MB stored. Another stream's request takes {median(during):.1f} ms, "
-        f"and {alone} without it"
+        f"and {alone:.1f} without it"
     )
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.querier.test_shortcuts import ask, fill
 from tests.support.access import reader_of
 from tests.support.api import Api, ok, refused, unordered
 from tests.support.deployments import Standalone, running
+from tests.support.shortcuts import ask, fill
 from tests.support.views import put_view, view
 
 

@@ -1,13 +1,22 @@
 """A rule fires and resolves once, whatever happens to the nodes."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
 
+from querier.alerts.notices.outbox import CLAIM
 from tests.support.alerting import EVERY_SECOND, LOOPBACK, Rule, add_target, set_policy
 from tests.support.api import Api, eventually, ok
 from tests.support.deployments import arm, await_crash
+
+
+def age_claims(server):
+    """In place of waiting for them to run out."""
+    for path in (server.data / ".skidway/alerts").glob("rules-*.json"):
+        text = path.read_text()
+        path.write_text(re.sub(r'(?<="not_before":)\d+', lambda at: str(int(at[0]) - CLAIM), text))
 
 
 def test_across_crashes_only_a_notice_that_was_under_way_comes_twice(start_server, receiver):
@@ -23,6 +32,7 @@ def test_across_crashes_only_a_notice_that_was_under_way_comes_twice(start_serve
         with suppress(httpx.TransportError):
             api.http.put(f"{rule.path}/evaluate_alert")
         await_crash(server)
+        age_claims(server)
         server.start()
         rule.evaluate()
 
