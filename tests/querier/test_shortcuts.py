@@ -1,44 +1,19 @@
 """Each shortcut is really taken. That it changes no answer is for test_proof.py to show."""
 
 import shutil
-from datetime import UTC, datetime, timedelta
 
-import msgspec
 import pytest
 
 from tests.support.api import eventually, ok
+from tests.support.shortcuts import DAYS, ROWS_A_DAY, ask, fill
 
-START = datetime(2026, 1, 1, tzinfo=UTC)
-DAYS, ROWS_A_DAY = 6, 4320  # Every ten minutes, one a second for 30 seconds.
 NO_CACHE = {"Cache-Control": "no-cache"}
-
-
-def fill(api, stream):
-    ok(api.create(stream, {"X-P-Time-Partition": "t"}))
-    rows = [
-        {
-            "t": START + timedelta(seconds=n // 30 * 600 + n % 30),
-            "n": n,
-            "level": "ab"[n % 3 == 0],
-            "m": f"w{n}",
-        }
-        for n in range(DAYS * ROWS_A_DAY)
-    ]
-    api.ingest(stream, msgspec.json.encode(rows))
-    api.compact(stream)
 
 
 @pytest.fixture(scope="module")
 def logs(api, new_stream):
     fill(api, stream := new_stream())
     return stream
-
-
-def ask(api, sql, hours=(0, DAYS * 24), headers=None):
-    """The values of each row, and the number of files that were read for them."""
-    start, end = ((START + timedelta(hours=edge)).isoformat() for edge in hours)
-    reply = ok(api.query(sql, headers=headers, startTime=start, endTime=end))
-    return [tuple(row.values()) for row in reply.json()], int(reply.headers["X-P-Files-Read"])
 
 
 def test_manifests_count_and_bound(api, stream):

@@ -1,13 +1,17 @@
 // A dashboard is replaced whole, so each change is made to a copy that was read a moment before.
 // What others have added since the page opened is kept, and so are other clients' keys.
+// The copy has its `modified`, so the server refuses it if somebody has got in between.
 
 import { itemPath } from "../lib/saved.js";
 
 export const boardPath = (id) => itemPath("dashboards", id);
 
-export async function changeBoard(api, id, change) {
+export async function changeBoard(api, id, change, tries = 5) {
   const body = change(await api.get(boardPath(id)));
-  return api.json("PUT", boardPath(id), { body });
+  return api.json("PUT", boardPath(id), { body }).catch((error) => {
+    if (error.status !== 409 || tries === 1) throw error;
+    return changeBoard(api, id, change, tries - 1);
+  });
 }
 
 export function newTile(fields) {

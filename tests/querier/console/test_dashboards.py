@@ -172,6 +172,22 @@ def test_arranging_by_keyboard_and_by_pointer(console, api):
     eventually(lambda: console.texts(".panel header h2") == list("abc"))
 
 
+def test_a_change_that_loses_a_race_is_made_again(console, api):
+    key = board(api, *map(tile, "ab"))
+    console.open("dashboards", id=key)
+    rival = """const [plain, body] = [fetch, JSON.stringify(arguments[0])];
+        window.fetch = async (url, options) => {
+          if (options.method === "PUT") {
+            window.fetch = plain;
+            await plain(`${url}/add_tile`, { ...options, body });
+          }
+          return plain(url, options);
+        };"""
+    console.run(rival, tile("c"))
+    console.find(MOVE).send_keys(Keys.ARROW_RIGHT)
+    eventually(lambda: list(saved(api, key)) == list("bac"))
+
+
 def test_anothers_dashboard_can_only_be_copied(console_at, server, api, shop, stream):
     api.ingest(stream, {"n": 1})
     board(api, tile("t", f"SELECT count(*) FROM {shop}"), title="Shared board")
