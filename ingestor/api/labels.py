@@ -6,21 +6,21 @@ from common.errors import Kind, ServiceError, excerpt
 
 MAX_LABELS = 10  # Of each kind.
 
-PREFIXES = ("x-p-tag-", "x-p-meta-")
+TAG, META = "x-p-tag-", "x-p-meta-"
 SEPARATOR = "^"
 
 
 def read_labels(headers: Mapping[str, str]) -> tuple[str, str]:
     """The tags and the metadata, each as `key=value^key=value`."""
-    found = [(name, value) for name, value in headers.items() if name.lower().startswith(PREFIXES)]
-    if not found:
+    names = " ".join(headers).lower()
+    if TAG not in names and META not in names:
         return "", ""
-    return _join(found, PREFIXES[0]), _join(found, PREFIXES[1])
+    return _join(headers, TAG), _join(headers, META)
 
 
-def _join(headers: list[tuple[str, str]], prefix: str) -> str:
+def _join(headers: Mapping[str, str], prefix: str) -> str:
     labels = []
-    for name, value in headers:
+    for name, value in headers.items():
         if name.lower().startswith(prefix):
             key = name.lower().removeprefix(prefix)
             if not key or SEPARATOR in key + value or not value.replace("\t", "").isprintable():

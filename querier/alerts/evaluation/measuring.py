@@ -15,7 +15,6 @@ from common.errors import Kind, ServiceError
 from common.settings import MIB
 from querier.alerts.evaluation.sharing import Round, SharedSnapshots
 from querier.alerts.evaluation.sifting import Sieve, Sifted
-from querier.alerts.evaluation.statement import source_of
 from querier.alerts.rules.definition import Condition
 from querier.alerts.rules.state import MAX_GROUPS, Key, Source
 from querier.query.output import Format, Output
@@ -33,6 +32,8 @@ class Measurer:
 
     async def examine(self, caller: Caller, condition: Condition) -> Source:
         """Check a rule without reading a row, so that it can be saved during an outage too."""
+        from querier.alerts.evaluation.statement import source_of  # sqlglot would slow the start.
+
         condition.check(self.clock())
         output = Output(format=Format.ARROW)
         try:
