@@ -29,6 +29,7 @@ OTHERS = [
     *("TIME '20:25:19.73519'", "INTERVAL '73519 days'", "CAST('73519.5' AS DECIMAL(10, 1))"),
     *("['zqxj', 'b']", "[73519]", "named_struct('zqxj', 73519)", "MAP {'zqxj': 73519}"),
     "TIMESTAMP '1987-03-04 05:06:07' AT TIME ZONE 'Asia/Tokyo'",
+    *('DATE "1987-03-04"', 'VARCHAR(9) "zqxj"', 'INT UNSIGNED "73519"'),
 ]
 ANY_VALUE = [
     "SELECT {v}, n FROM app",
@@ -51,6 +52,8 @@ TEXT_VALUE = [
     "WITH w AS (SELECT json_get(message, {v}) FROM app) SELECT * FROM w",
 ]
 FIXED = [
+    "SELECT n /* /*/* */ */ zqxj */ FROM app",
+    'SELECT ARRAY<INT> "73519", TEXT[] "zqxj", TIMESTAMP WITH TIME ZONE "1987-03-04" FROM app',
     "SELECT * FROM app WHERE search(message, 'zqxj \"73519 zqxj\"') OR search('zqxj')",
     "SELECT * FROM app ORDER BY message LIMIT 1",  # Its operators quote rows, and files' paths.
     "SELECT * FROM app WHERE p_timestamp > '1987-03-04' AND message > 73519",
@@ -133,6 +136,9 @@ def test_no_character_breaks_out_of_a_string(before, after):
         pytest.param("SELECT q'[a' zqxj 'b]'", None, id="quotes that only DataFusion knows"),
         pytest.param("SELECT 1_73519", "SELECT ?", id="a number in groups"),
         pytest.param("SELECT 1 -- a\rzqxj\n", None, id="a comment whose end is in doubt"),
+        pytest.param("SELECT 1 AS a#-- zqxj", None, id="a comment that begins in an operator"),
+        pytest.param("SELECT '/*/*', '--\r' /* a */ -- /*", "SELECT ?, ?", id="plain comments"),
+        pytest.param('SELECT DATE "a", f(b) "c" AS "d"', 'SELECT DATE ?, f(b) "c" AS "d"'),
     ],
 )
 def test_sql_keeps_its_syntax_or_is_dropped(sql, masked):
