@@ -6,16 +6,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from common.clock import EPOCH
-from querier.workload.archive import Stored
+import msgspec
+from msgspec.structs import replace
 
-MAX_SHAPES = 10_000  # In memory at once. Past that, the cheaper half are forgotten.
+from common.clock import EPOCH
+from common.settings import MIB
+from querier.workload.archive import Stored
+from querier.workload.records import Outline
+
+MAX_BYTES = 32 * MIB  # Of the shapes in memory at once. Past that, the cheaper half are forgotten.
+SHAPE_BYTES = 2048  # What even the smallest takes.
 
 
 @dataclass(slots=True)
 class Shape:
     id: str
-    outline: bytes
+    outline: bytes  # Without its plan, which is most of it and which no advice needs.
     runs: int = 0
     failures: int = 0
     cost_ms: float = 0  # For how long its queries held a worker.
@@ -55,14 +61,18 @@ class Shape:
 def costliest(queries: Iterable[Stored], count: int) -> tuple[list[Shape], float]:
     """With the cost of all shapes. A query that was never planned has none."""
     shapes: dict[str, Shape] = {}
-    total_ms = 0.0
+    total_ms, held = 0.0, 0
     for query in queries:
         if query.shape is None:
             continue
         if query.shape not in shapes:
-            if len(shapes) >= MAX_SHAPES:
-                shapes = {shape.id: shape for shape in _top(shapes, MAX_SHAPES // 2)}
-            shapes[query.shape] = Shape(query.shape, bytes(query.statement))
+            if held >= MAX_BYTES:
+                shapes = {shape.id: shape for shape in _top(shapes, len(shapes) // 2)}
+                held = sum(SHAPE_BYTES + len(shape.outline) for shape in shapes.values())
+            whole = msgspec.json.decode(query.statement, type=Outline)
+            outline = msgspec.json.encode(replace(whole, plan=[]))
+            shapes[query.shape] = Shape(query.shape, outline)
+            held += SHAPE_BYTES + len(outline)
         shapes[query.shape].add(query)
         total_ms += query.duration_ms - query.waited_ms
     return _top(shapes, count), total_ms
