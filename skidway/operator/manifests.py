@@ -34,9 +34,8 @@ def objects(name: str, spec: Mapping[str, Any]) -> list[Object]:
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
     for workload, wanted in (ingestors, spec["ingestors"]), (queriers, spec["queriers"]):
         template = workload["spec"]["template"]
-        template["metadata"]["annotations"] = {
-            "skidway.internal/settings": digest
-        }  # Restarts pods.
+        # So that a change of the settings restarts the pods.
+        template["metadata"]["annotations"] = {"skidway.internal/settings": digest}
         [container] = template["spec"]["containers"]
         container["image"] = spec["image"]
         container["resources"] = wanted.get("resources", container["resources"])

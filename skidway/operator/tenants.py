@@ -59,17 +59,27 @@ class Tenants:
         self._check_bucket_is_free(tenant)
         wanted = manifests.objects(name, tenant["spec"])
         owner = {"apiVersion": tenant["apiVersion"], "kind": KIND, "name": name, "uid": uid}
+
+        def apply(item: Object, dry_run: str | None = None) -> None:
+            self._resource(item).server_side_apply(
+                item,
+                namespace=namespace,
+                field_manager=MANAGER,
+                force_conflicts=True,
+                dry_run=dry_run,
+            )
+
         try:
+            # All are tried first, or a refused tenant could run on a bucket that still seems free.
             for item in wanted:
                 self._check_is_ours(item, namespace, uid)
+                item["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+                apply(item, dry_run="All")
             with suppress(ConflictError):
                 credentials = manifests.new_credentials(name)
                 self._resource(credentials).create(credentials, namespace)
             for item in wanted:
-                item["metadata"]["ownerReferences"] = [owner | {"controller": True}]
-                self._resource(item).server_side_apply(
-                    item, namespace=namespace, field_manager=MANAGER, force_conflicts=True
-                )
+                apply(item)
         except DynamicApiError as error:
             raise Refusal(f"Kubernetes answered: {error.summary()}") from error
 

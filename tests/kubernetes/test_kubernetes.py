@@ -13,9 +13,12 @@ from threading import Event
 import httpx
 import pytest
 import yaml
+from kubernetes.config import new_client_from_config
+from kubernetes.dynamic import DynamicClient
 
 from deploy import servers
 from deploy.processes import free_port
+from skidway.operator.tenants import Tenants
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.control_plane import ControlPlane
 from tests.support.deployments import running
@@ -156,6 +159,21 @@ class Tenant:
 
     def api(self, part, auth=None):
         return Api(self.kubelet.url("default", f"{self.name}-{part}"), auth or self.auth())
+
+
+def test_a_refused_tenant_starts_nothing_on_a_bucket_that_it_does_not_hold(plane, tmp_path):
+    plane.kubectl("apply", "--filename", MANIFESTS / "operator/tenants.yaml")
+    plane.kubectl("wait", "--for=condition=Established", "crd/skidwaytenants.skidway.internal")
+    bucket = {"P_S3_URL": "http://127.0.0.1:1", "P_S3_BUCKET": "logs"}
+    more_than_its_limit = {"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}
+    tenant = Tenant(plane, None, "faulty", bucket, queriers=more_than_its_limit)
+    tenant.apply()
+    client = DynamicClient(new_client_from_config(str(plane.kubeconfig)), tmp_path / "kinds")
+    Tenants(client).reconcile("default", "faulty", is_thorough=False)
+    assert tenant.status()["phase"] == "Refused"
+    assert "cpu limit" in tenant.status()["message"]
+    assert "faulty" not in plane.kubectl("get", "statefulsets,deployments,services")
+    plane.kubectl("delete", "skidwaytenant", "faulty")
 
 
 def test_the_life_of_isolated_tenants(plane, kubelet, tmp_path):
