@@ -52,7 +52,7 @@ class Recorder:
         self, archive: Archive, settings: HistorySettings, node: str, clock: Clock
     ) -> None:
         self.archive = archive
-        self.node = node
+        self._node = node
         count, size = settings.query_history_count, settings.query_history_bytes
         self.noting = Noting(settings.query_history_literals) if count else None
         self._settings = settings
@@ -136,7 +136,7 @@ class Recorder:
         files_read = len(trace.footprint.read) if trace.footprint else 0
         query: Stored = PastQuery(
             id=secrets.token_hex(8),
-            node=self.node,
+            node=self._node,
             owner=trace.caller.id,
             user=trace.caller.name,
             start_time=to_datetime(trace.span.start),

@@ -10,13 +10,12 @@ from aiohttp import web
 
 from common.auth import Action
 from common.clock import Clock
-from common.cluster.client import NodeClient, PeerError
-from common.cluster.membership import Membership, Node
 from common.cluster.peer import PATH
 from common.errors import Kind, ServiceError
 from common.web.routes import CALLER, Route, json_response
 from querier.api.options import flag
 from querier.api.reading.results import ResultWriter
+from querier.cluster.queriers import OtherQueriers
 from querier.query.output import Format
 from querier.query.service import Queries
 from querier.query.time_range import TimeRange
@@ -32,8 +31,7 @@ OF_NODE = f"{PATH}/history"
 @dataclass(frozen=True, slots=True)
 class WorkloadApi:
     queries: Queries
-    membership: Membership
-    client: NodeClient
+    others: OtherQueriers
     clock: Clock
 
     def routes(self) -> list[Route]:
@@ -48,7 +46,7 @@ class WorkloadApi:
     async def history(self, request: web.Request) -> web.StreamResponse:
         span, with_literals = self._span(request), flag(request, "literals")
         writer = ResultWriter(request, Format.NDJSON)
-        writer.name_silent(await self._gather())
+        writer.headers |= await self._gather()
         batches = self.queries.recorder.archive.read(span, with_literals=with_literals)
         lines = map(msgspec.json.Encoder().encode_lines, batches)
         try:
@@ -61,10 +59,10 @@ class WorkloadApi:
     async def clear(self, request: web.Request) -> web.Response:
         if request.query:
             raise ServiceError(Kind.INVALID, "this takes no options; it clears the whole history")
-        silent = await self._gather()
+        headers = await self._gather()
         await asyncio.to_thread(self.queries.recorder.archive.clear)
         log.info("%r cleared the query history", request[CALLER].name)
-        return _naming(silent, web.Response())
+        return web.Response(headers=headers)
 
     async def catalog(self, request: web.Request) -> web.Response:
         with_literals = flag(request, "literals")
@@ -76,9 +74,11 @@ class WorkloadApi:
         span, limit = self._span(request), request.query.get("limit", "10")
         if not re.fullmatch(r"[1-9]\d{0,2}|1000", limit, re.ASCII):
             raise ServiceError(Kind.INVALID, "?limit= must be a number from 1 to 1000")
-        silent, archive = await self._gather(), self.queries.recorder.archive
+        headers, archive = await self._gather(), self.queries.recorder.archive
         reports = await asyncio.to_thread(advise, archive, self.queries.catalog, span, int(limit))
-        return _naming(silent, json_response(reports))
+        response = json_response(reports)
+        response.headers.update(headers)
+        return response
 
     async def save_here(self, request: web.Request) -> web.Response:
         await self.queries.recorder.save()
@@ -88,24 +88,9 @@ class WorkloadApi:
         start, end = request.query.get("startTime", "1d"), request.query.get("endTime", "now")
         return TimeRange.parse(start, end, self.clock())
 
-    async def _gather(self) -> list[str]:
-        """Have every query node save what it holds, and return those that did not."""
-        recorder, silent = self.queries.recorder, []
-
-        async def ask(node: Node) -> None:
-            try:
-                await self.client.call(node, "POST", OF_NODE)
-            except PeerError:
-                silent.append(node.id)
-
-        nodes = await asyncio.to_thread(self.membership.nodes)
-        others = [node for node in nodes if node.role == "querier" and node.id != recorder.node]
-        await asyncio.gather(recorder.save(), *map(ask, others))
+    async def _gather(self) -> dict[str, str]:
+        """Have every query node save what it holds. Return headers that name those that did not."""
+        recorder = self.queries.recorder
+        replies, _ = await asyncio.gather(self.others.ask("POST", OF_NODE), recorder.save())
         await asyncio.to_thread(recorder.archive.trim)
-        return sorted(silent)
-
-
-def _naming(silent: list[str], response: web.Response) -> web.Response:
-    if silent:
-        response.headers["X-P-Incomplete"] = ", ".join(silent)
-    return response
+        return replies.headers
