@@ -54,11 +54,9 @@ class Ledger(Register, frozen=True):
 
     def aligned(self, head: Head, root: str, now: int, grace: int) -> "Ledger":
         """Without what no longer describes the head. Readers get time to finish with that."""
-        wanted = {day.manifest for day in head.days.values()} if root == self.root else set()
-        is_current = self.current and (self.current.contents, self.root) == (
-            contents_of(head),
-            root,
-        )
+        is_in_place = root == self.root
+        wanted = {day.manifest for day in head.days.values() if is_in_place}
+        is_current = is_in_place and self.current and self.current.contents == contents_of(head)
         kept = replace(
             self,
             root=root,
