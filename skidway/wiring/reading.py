@@ -13,6 +13,7 @@ from querier.api.saved.views import ViewsApi
 from querier.catalog.reader import Catalog
 from querier.catalog.snapshot import Snapshots
 from querier.cluster.peers import Peers
+from querier.cluster.queriers import OtherQueriers
 from querier.hot.tier import HotTier
 from querier.hot.warming import Warmer
 from querier.index.lookup import WordLookup
@@ -54,12 +55,13 @@ async def start_queries(
 def reading_routes(shared: Shared, explore: ExploreApi, peers: Peers) -> list[Route]:
     settings, clock, queries = shared.settings, shared.clock, explore.queries
     inspector = Inspector(queries, settings.sql_timeout)
+    others = OtherQueriers(shared.membership, shared.client, queries.running.node)
     return [
         *QueryApi(queries, settings, shared.registry, clock).routes(),
         *explore.routes(),
         *TailApi(explore, peers, shared.stopping, shared.guard).routes(),
-        *RunningApi(queries.running, shared.membership, shared.client).routes(),
-        *WorkloadApi(queries, shared.membership, shared.client, clock).routes(),
+        *RunningApi(queries.running, others).routes(),
+        *WorkloadApi(queries, others, clock).routes(),
         *FiltersApi(inspector, clock).routes(),
         *ViewsApi(inspector, clock).routes(),
         *DashboardsApi(inspector, clock).routes(),
