@@ -1,18 +1,15 @@
 // The roles that a user or a key holds: showing them, and choosing among thousands.
 
+import { itemPath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { badge } from "../ui/controls.js";
-import { checkbox } from "../ui/forms.js";
+import { checkbox, filterBox } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 
 const SHOWN_BADGES = 4;
 const SHOWN_CHOICES = 50;
 const FILTER_FROM = 8;
-
-export function userPath(name, route = "") {
-  return `/user/${encodeURIComponent(name)}${route}`;
-}
 
 export function describeGrant({ privilege, resource }) {
   if (!resource) return privilege;
@@ -49,13 +46,7 @@ export function rolePicker(roles, chosen) {
     );
   };
   show("");
-  const box = h("input", {
-    type: "search",
-    placeholder: "Filter roles",
-    "aria-label": "Filter roles",
-    oninput: () => show(box.value),
-    onkeydown: (event) => event.key === "Enter" && event.preventDefault(),
-  });
+  const box = filterBox("Filter roles", () => show(box.value));
   const parts = [h("span", "Roles"), all.length >= FILTER_FROM && box, list];
   return h("div.field", { role: "group", "aria-label": "Roles" }, parts);
 }
@@ -66,8 +57,9 @@ export function editRoles({ api, session, reload, signal }, roles, { id, label, 
   const save = async () => {
     const added = [...chosen].filter((name) => !held.includes(name));
     const removed = held.filter((name) => !chosen.has(name));
-    if (added.length) await api.send("PATCH", userPath(id, "/role/add"), { body: added });
-    if (removed.length) await api.send("PATCH", userPath(id, "/role/remove"), { body: removed });
+    if (added.length) await api.send("PATCH", itemPath("user", id, "role/add"), { body: added });
+    if (removed.length)
+      await api.send("PATCH", itemPath("user", id, "role/remove"), { body: removed });
     reload();
   };
   const warning = id === session.name && h("p.note", "This is you. You could lose this page.");

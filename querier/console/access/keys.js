@@ -1,8 +1,7 @@
 import { h } from "../lib/dom.js";
-import { formatMoment, parseTime } from "../lib/time.js";
 import { button, rowAction } from "../ui/controls.js";
 import { field, input } from "../ui/forms.js";
-import { listing } from "../ui/listing.js";
+import { listing, timeColumn } from "../ui/listing.js";
 import { confirmation, formDialog } from "../ui/overlays.js";
 import { empty } from "../ui/states.js";
 import { badges, editRoles, rolePicker } from "./holding.js";
@@ -25,11 +24,7 @@ export async function keys(view) {
     { title: "Name", render: (key) => h("span.name", key.keyName), sortBy: (key) => key.keyName },
     { title: "Key", render: (key) => h("code", key.apiKey) },
     { title: "Roles", render: (key) => h("div.row", badges(key.roles, "accent")) },
-    {
-      title: "Created",
-      render: (key) => formatMoment(key.createdAt, preferences.zone),
-      sortBy: (key) => parseTime(key.createdAt),
-    },
+    timeColumn("Created", "createdAt", preferences.zone),
     { title: "By", render: (key) => key.createdBy, sortBy: (key) => key.createdBy },
     { title: "", render: actions },
   ];
@@ -51,10 +46,7 @@ function create({ api, reload, signal }, roles) {
 }
 
 function remove({ api, reload, signal }, { keyId, keyName }) {
-  const act = async () => {
-    await api.send("DELETE", `${PATH}/${keyId}`);
-    reload();
-  };
+  const act = () => api.send("DELETE", `${PATH}/${keyId}`).then(reload);
   const consequence = "Whatever uses it is refused from now on.";
   confirmation(`Delete the key ${keyName}?`, consequence, "Delete", act, signal);
 }

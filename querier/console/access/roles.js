@@ -1,3 +1,4 @@
+import { itemPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { badge, button, rowAction } from "../ui/controls.js";
@@ -7,8 +8,6 @@ import { confirmation, formDialog } from "../ui/overlays.js";
 import { empty } from "../ui/states.js";
 import { grantsEditor } from "./grants.js";
 import { badges, describeGrant } from "./holding.js";
-
-const pathOf = (name) => `/role/${encodeURIComponent(name)}`;
 
 export async function roles(view) {
   const { api, router, signal } = view;
@@ -65,7 +64,7 @@ function edit({ api, reload, signal }, streams, role) {
     if (!role && Object.hasOwn(await api.get("/roles"), chosen)) {
       throw new Error(`There is a role ${chosen} already.`);
     }
-    await api.send("PUT", pathOf(chosen), { body: grants.read() });
+    await api.send("PUT", itemPath("role", chosen), { body: grants.read() });
   };
   const fields = [!role && field("Name", name, hint), grants.element];
   const [title, action] = role ? [`The role ${role.name}`, "Save"] : ["New role", "Create"];
@@ -87,10 +86,7 @@ function chooseDefault({ api, reload, signal }, all, usual) {
 }
 
 function remove({ api, reload, signal }, { name }) {
-  const act = async () => {
-    await api.send("DELETE", pathOf(name));
-    reload();
-  };
+  const act = () => api.send("DELETE", itemPath("role", name)).then(reload);
   const consequence = "Users who hold it through a group of the provider's lose it.";
   confirmation(`Delete the role ${name}?`, consequence, "Delete", act, signal);
 }

@@ -1,9 +1,10 @@
+import { itemPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { badge, button, rowAction } from "../ui/controls.js";
 import { field, input } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { confirmation, formDialog } from "../ui/overlays.js";
-import { badges, editRoles, rolePicker, userPath } from "./holding.js";
+import { badges, editRoles, rolePicker } from "./holding.js";
 import { showSecret } from "./secret.js";
 
 const METHODS = { native: "Password", oauth: "Single sign-on" };
@@ -65,7 +66,7 @@ function create(view, roles) {
 function resetPassword(view, { id }) {
   const consequence = h("p", "The old password stops working, and the user's sessions end.");
   const act = async () => {
-    const made = await newPassword(view, id, "/generate-new-password");
+    const made = await newPassword(view, id, "generate-new-password");
     // Else the form for signing in could cover the password before it has been copied.
     const body = { username: id, password: made.password };
     if (id === view.session.name) await view.api.send("POST", "/session", { body }).catch(() => {});
@@ -76,7 +77,7 @@ function resetPassword(view, { id }) {
 }
 
 async function newPassword({ api }, name, route, body) {
-  const response = await api.send("POST", userPath(name, route), { body });
+  const response = await api.send("POST", itemPath("user", name, route), { body });
   return { name, password: await response.text() };
 }
 
@@ -87,7 +88,7 @@ function revealing({ reload, signal }) {
 }
 
 function editEmail({ api, reload, signal }, { id, email }) {
-  const act = (body) => api.send("PATCH", userPath(id), { body });
+  const act = (body) => api.send("PATCH", itemPath("user", id), { body });
   const fields = field("Email", input("email", { type: "email", value: email }));
   formDialog(`Email of ${id}`, fields, "Save", act, { signal, onDone: reload });
 }
@@ -97,9 +98,6 @@ function remove({ api, reload, signal }, { id, method }) {
     "Their sessions end. A new user of the same name gets nothing that this one owned.",
     method === "oauth" && " They can sign in again for as long as the provider lets them.",
   ];
-  const act = async () => {
-    await api.send("DELETE", userPath(id));
-    reload();
-  };
+  const act = () => api.send("DELETE", itemPath("user", id)).then(reload);
   confirmation(`Delete ${id}?`, consequence, "Delete", act, signal);
 }

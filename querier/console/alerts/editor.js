@@ -1,15 +1,15 @@
 // A rule's form, beside what it would do now. A new one begins with `sql` and `title` from the URL.
 
+import { itemPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
-import { itemPath, typedList } from "../lib/saved.js";
 import { Schemas } from "../sql/completion.js";
 import { Editor } from "../sql/editor.js";
 import { placeOf } from "../sql/tokens.js";
 import { button, select } from "../ui/controls.js";
-import { checkbox, field, form, input } from "../ui/forms.js";
+import { checkbox, field, form, input, typedList } from "../ui/forms.js";
 import { empty, failure, Slot } from "../ui/states.js";
-import { heading } from "../ui/subpages.js";
+import { frame, heading } from "../ui/subpages.js";
 import { conditionControls, typedCondition } from "./condition.js";
 import { conditionOf, groupTable, SEVERITIES } from "./states.js";
 import { targetDialog } from "./target-form.js";
@@ -36,12 +36,8 @@ export function ruleEditor(app, params, signal) {
     return workspace(app, rule, listed, signal);
   });
   const discard = h("a.button.quiet.push", { href: router.href("alerts", { id }) }, "Discard");
-  const header = h(
-    "div.row",
-    heading(id ? "Edit rule" : "New rule", "Alerts", "#/alerts"),
-    discard,
-  );
-  return { element: h("div.scroll.page", header, body.element) };
+  const header = [heading(id ? "Edit rule" : "New rule", "Alerts", "#/alerts"), discard];
+  return { element: frame(header, body.element) };
 }
 
 function workspace(app, rule, listed, signal) {
@@ -59,16 +55,19 @@ function workspace(app, rule, listed, signal) {
   const preview = () => {
     outcome.load(async (loading) => {
       try {
-        if (!editor.value.trim()) return empty("Write a query", "Its preview will be here.");
+        if (!editor.value.trim()) {
+          chart.show();
+          return empty("Write a query", "Its preview will be here.");
+        }
         const body = condition();
         const found = await api.json("POST", "/alerts/preview", { body, signal: loading });
         chart.load((drawing) => trend(app, { ...body, ...found }, drawing));
         return verdict(body, found);
       } catch (error) {
+        if (!loading.aborted) chart.show();
         if (error.status !== 400) throw error;
         const token = placeOf(error.message.replace(/^query: /, ""), editor.value);
         if (token) editor.pointAt(token);
-        chart.show();
         return failure(error);
       }
     });

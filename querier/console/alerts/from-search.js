@@ -1,8 +1,8 @@
 // A search in Explore, as the beginning of a rule.
 
 import { h } from "../lib/dom.js";
-import { spelled } from "../sql/completion.js";
-import { rowsOf } from "../sql/selection.js";
+import { fromWhere } from "../sql/selection.js";
+import { spelled } from "../sql/tokens.js";
 import { columnChoice } from "../ui/column-choice.js";
 import { field } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
@@ -15,7 +15,7 @@ export function alertOnSearch({ router }, search, title, signal) {
   ];
   const go = ({ by }) => {
     const name = by && spelled(by);
-    const sql = `SELECT ${name && `${name}, `}count(*)\n${rowsOf(search)}${name && `\nGROUP BY ${name}`}`;
+    const sql = `SELECT ${name && `${name}, `}count(*)\n${fromWhere(search)}${name && `\nGROUP BY ${name}`}`;
     router.go("alerts", { view: "new", title, sql });
   };
   formDialog("Alert on this search", fields, "Continue", go, { signal });

@@ -1,8 +1,7 @@
 import { h } from "../lib/dom.js";
 import { count, some } from "../lib/format.js";
-import { formatMoment } from "../lib/time.js";
 import { badge, button, tile } from "../ui/controls.js";
-import { listing } from "../ui/listing.js";
+import { listing, timeColumn } from "../ui/listing.js";
 import { empty } from "../ui/states.js";
 import { SEVERITIES, stateBadges, statesOf } from "./states.js";
 import { watching } from "./watching.js";
@@ -22,11 +21,6 @@ async function allRules(api, signal) {
 }
 
 export function ruleList({ api, router, session, preferences: { zone }, signal }) {
-  const moment = (title, name) => ({
-    title,
-    render: (rule) => formatMoment(rule[name], zone),
-    sortBy: (rule) => rule[name] ?? "",
-  });
   const link = ({ id, title, tags = [] }) =>
     h(
       "div.row",
@@ -51,8 +45,8 @@ export function ruleList({ api, router, session, preferences: { zone }, signal }
       isNumber: true,
       render: ({ firingGroups: n }) => (n ? count(n) : "–"),
     },
-    moment("Last fired", "lastTriggeredAt"),
-    moment("Last evaluated", "lastEvaluatedAt"),
+    timeColumn("Last fired", "lastTriggeredAt", zone),
+    timeColumn("Last evaluated", "lastEvaluatedAt", zone),
   ];
   const textOf = (rule) => {
     const states = statesOf(rule, zone).map(([label]) => label);

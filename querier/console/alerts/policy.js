@@ -1,9 +1,8 @@
 // Where targets may be, and the way there from a refusal.
 
 import { h } from "../lib/dom.js";
-import { typedList } from "../lib/saved.js";
 import { button, card } from "../ui/controls.js";
-import { checkbox, field } from "../ui/forms.js";
+import { checkbox, field, textLines, typedList } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 
 export const POLICY = "/alert-target-policy";
@@ -31,7 +30,7 @@ export function wayOut(app, message, { onSaved, signal }) {
   const host = /(\S+) has a private address/.exec(message)?.[1];
   const open = async () => {
     const policy = await app.api.get(POLICY).catch((error) => element.after(` ${error.message}`));
-    if (policy) policyDialog(app, policy, { host, onSaved, signal });
+    if (policy && !signal.aborted) policyDialog(app, policy, { host, onSaved, signal });
   };
   const element = button("Open the outbound policy", open);
   return [h("span", cause), element];
@@ -57,8 +56,7 @@ function policyDialog({ api }, saved, { host, onSaved, signal }) {
   const policy = proposal || saved;
   const list = (name) => {
     const [label, placeholder] = LISTS[name];
-    const value = policy[name].join("\n");
-    return field(label, h("textarea.lines", { name, value, placeholder, spellcheck: "false" }));
+    return field(label, textLines(name, { value: policy[name].join("\n"), placeholder }));
   };
   const fields = [
     proposal && h("p.note.text", `This is filled in to allow ${host}. It holds once you save it.`),

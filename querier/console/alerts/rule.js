@@ -1,12 +1,12 @@
 // One rule: what it is doing, what it has done, and what can be done to it.
 
+import { itemPath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { itemPath } from "../lib/saved.js";
 import { formatMoment, MINUTE } from "../lib/time.js";
 import { approximate } from "../lib/values.js";
-import { button, card, codeBlock, iconButton } from "../ui/controls.js";
-import { confirmation, menuItem, popover } from "../ui/overlays.js";
+import { button, card, codeBlock, facts, iconButton } from "../ui/controls.js";
+import { confirmation, menu, menuItem } from "../ui/overlays.js";
 import { Slot } from "../ui/states.js";
 import { heading } from "../ui/subpages.js";
 import { historyOf } from "./history.js";
@@ -53,12 +53,7 @@ export function rulePage(app, id, signal) {
 
   const tools = (rule) => {
     const isDisabled = rule.state === "disabled";
-    const mutes = (close) =>
-      h(
-        "div.menu",
-        { onclick: close },
-        Object.entries(MUTES).map(([state, label]) => menuItem(label, mute(state))),
-      );
+    const mutes = () => Object.entries(MUTES).map(([state, label]) => menuItem(label, mute(state)));
     const remove = async () => {
       await api.send("DELETE", path);
       router.go("alerts");
@@ -68,7 +63,7 @@ export function rulePage(app, id, signal) {
     return [
       !isDisabled && button("Evaluate now", act("PUT", "evaluate_alert")),
       rule.notificationState === "notify"
-        ? popover(button("Mute"), mutes)
+        ? menu(button("Mute"), mutes)
         : button("Unmute", mute("notify")),
       button(isDisabled ? "Enable" : "Disable", act("PATCH", isDisabled ? "enable" : "disable")),
       h("a.button", { href: router.href("alerts", { id, view: "edit" }) }, "Edit"),
@@ -149,7 +144,7 @@ function groupsOf({ router, preferences }, rule, unfolded) {
 
 function definitionOf(rule, names, zone) {
   const period = approximate(rule.evalConfig.rollingWindow.evalFrequency) * MINUTE;
-  const facts = {
+  const about = {
     "Fires when": conditionOf(rule),
     "Evaluated every": duration(period),
     "Last evaluated": formatMoment(rule.lastEvaluatedAt, zone),
@@ -159,6 +154,5 @@ function definitionOf(rule, names, zone) {
     Owner: rule.owner,
     Tags: rule.tags?.join(", ") || "–",
   };
-  const lines = Object.entries(facts).map(([name, fact]) => [h("dt", name), h("dd.text", fact)]);
-  return card("Rule", codeBlock(rule.query), h("dl.facts", lines));
+  return card("Rule", codeBlock(rule.query), facts(Object.entries(about)));
 }

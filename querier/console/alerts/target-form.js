@@ -1,9 +1,9 @@
 // The server shows a mask for each secret, and keeps the secret if it gets the mask back.
 
+import { itemPath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { itemPath } from "../lib/saved.js";
 import { select } from "../ui/controls.js";
-import { checkbox, field, input } from "../ui/forms.js";
+import { checkbox, field, input, textLines } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 import { isRefusal, wayOut } from "./policy.js";
 
@@ -44,11 +44,7 @@ export function targetDialog(app, old, onSaved, signal) {
       format,
     ),
     field("URL", endpoint, old && "Stars keep a secret as it is. A new URL needs them all again"),
-    field(
-      "Headers",
-      h("textarea.lines", { name: "headers", value, spellcheck: "false" }),
-      "Optional. One to a line, as Name: value",
-    ),
+    field("Headers", textLines("headers", { value }), "Optional. One to a line, as Name: value"),
     h(
       "div.row",
       field("User name", text("username")),

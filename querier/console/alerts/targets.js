@@ -1,5 +1,5 @@
+import { itemPath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { itemPath } from "../lib/saved.js";
 import { badge, button, rowAction } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
 import { confirmation } from "../ui/overlays.js";

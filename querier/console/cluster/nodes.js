@@ -1,5 +1,6 @@
 // The nodes and their figures. A standalone server is polled for as long as the page is open.
 
+import { itemPath } from "../lib/api.js";
 import { every } from "../lib/tasks.js";
 import { rangeOf } from "../lib/time.js";
 import { confirmation } from "../ui/overlays.js";
@@ -25,7 +26,7 @@ export function nodes(app, picker, subtitle, signal) {
       "Queries stop waiting for it, and leave out the rows that it has not committed. " +
       "If it starts again with its disk, those rows come back.";
     const act = async () => {
-      await api.send("DELETE", `/cluster/${encodeURIComponent(node.node_id)}`);
+      await api.send("DELETE", itemPath("cluster", node.node_id));
       body.load(draw);
     };
     confirmation(`Forget ${node.domain_name}?`, consequence, "Forget it", act, signal);

@@ -2,6 +2,7 @@ import { h } from "../lib/dom.js";
 import { rangeOf } from "../lib/time.js";
 import { RangePicker } from "../ui/range-picker.js";
 import { sections } from "../ui/sections.js";
+import { heading } from "../ui/subpages.js";
 import { nodes } from "./nodes.js";
 import { runningQueries } from "./queries.js";
 
@@ -12,13 +13,13 @@ export function open(app, signal) {
     nodes: ["Nodes", nodes(app, picker.element, subtitle, signal)],
     queries: ["Running queries", runningQueries],
   };
-  const body = sections(app, tabs, signal);
-  const header = h("div.row", h("h1", "Cluster"), subtitle, h("span.push"), picker.element);
+  const header = [heading("Cluster"), subtitle, h("span.push"), picker.element];
+  const page = sections(app, header, tabs, signal);
   const update = (params) => {
     picker.show(rangeOf(params));
     if (params.has("tab")) picker.element.hidden = true;
-    body.reload();
+    page.update();
   };
   picker.element.hidden = true;
-  return { element: h("div.scroll.page", header, body.element), update };
+  return { element: page.element, update };
 }

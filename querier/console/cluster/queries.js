@@ -1,13 +1,14 @@
 // The queries under way on every query node, the oldest first.
 
+import { itemPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, duration } from "../lib/format.js";
 import { every } from "../lib/tasks.js";
 import { formatMoment } from "../lib/time.js";
 import { clipped } from "../lib/values.js";
 import { badge, codeBlock, rowAction } from "../ui/controls.js";
-import { dialog, formDialog } from "../ui/overlays.js";
-import { properties } from "../ui/properties.js";
+import { formDialog } from "../ui/overlays.js";
+import { recordDialog } from "../ui/properties.js";
 import { empty, Slot } from "../ui/states.js";
 import { table } from "../ui/table.js";
 
@@ -18,16 +19,15 @@ const TONES = { running: "accent", waiting: "warn", sending: "good" };
 export function runningQueries({ api, preferences, signal }) {
   const slot = new Slot("section.card", signal);
   const kill = ({ id, user, query }) => {
-    const act = () => api.send("DELETE", `/queries/${id}`);
+    const act = () => api.send("DELETE", itemPath("queries", id));
     const fields = [codeBlock(clipped(query, 600)), h("p", `${user} is told that you killed it.`)];
     const onDone = () => slot.load(draw);
     formDialog("Kill this query?", fields, "Kill it", act, { signal, look: "danger", onDone });
   };
-  const open = (query) => dialog("Query", properties(Object.entries(query)), { signal });
   const actions = (query) =>
     h(
       "div.row.actions",
-      rowAction("Open", query.id, () => open(query)),
+      rowAction("Open", query.id, () => recordDialog("Query", query, signal)),
       rowAction("Kill", query.id, () => kill(query)),
     );
   const columns = [

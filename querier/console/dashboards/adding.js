@@ -1,7 +1,6 @@
 // Puts a tile on a dashboard, or on a new one, and goes there.
 
 import { fill, h } from "../lib/dom.js";
-import { mayChange } from "../lib/saved.js";
 import { field, input } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 import { boardPath, newTile } from "./store.js";
@@ -23,7 +22,7 @@ export function addToDashboard(app, { range, fields, describe, titleOf = () => "
   const problem = h("p.problem");
   api.get("/dashboards", signal).then(
     (all) => {
-      const own = all.filter(({ author }) => mayChange(session, author));
+      const own = all.filter((board) => session.mayChange(board));
       const last = own.find(({ dashboardId }) => dashboardId === preferences.get("dashboard"));
       fill(boards, fresh, own.map(option)).value = (!name.value && last?.dashboardId) || "";
       follow();

@@ -2,16 +2,15 @@
 // Changes are saved one after another, in the order in which they were made.
 
 import { fill, h, shortcuts } from "../lib/dom.js";
-import { mayChange } from "../lib/saved.js";
 import { every, latest } from "../lib/tasks.js";
 import { MINUTE, rangeOf, SECOND } from "../lib/time.js";
 import { text } from "../lib/values.js";
 import { button, iconButton, select } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
-import { menuItem, popover } from "../ui/overlays.js";
+import { menu, menuItem } from "../ui/overlays.js";
 import { RangePicker } from "../ui/range-picker.js";
 import { empty, Slot } from "../ui/states.js";
-import { heading } from "../ui/subpages.js";
+import { frame, heading } from "../ui/subpages.js";
 import { Panel } from "./panel.js";
 import { createBoard, deleteBoard, editBoard } from "./settings.js";
 import { boardPath, changeBoard } from "./store.js";
@@ -52,7 +51,7 @@ export class Board {
     const body = new Slot("div.stack", signal);
     body.load(async (loading) => {
       this.#saved = await api.get(boardPath(id), loading);
-      this.isOwn = mayChange(session, this.#saved.author);
+      this.isOwn = session.mayChange(this.#saved);
       this.#drawTools();
       this.update(router.params);
       return [this.#problem, this.#grid, this.#none];
@@ -63,7 +62,7 @@ export class Board {
     );
     shortcuts({ r: () => this.#reload() }, signal);
     fill(this.#heading, heading("", "Dashboards", "#/dashboards"));
-    this.element = h("div.scroll.page", h("div.row", this.#heading, this.#tools), body.element);
+    this.element = frame([this.#heading, this.#tools], body.element);
   }
 
   update(params) {
@@ -141,21 +140,15 @@ export class Board {
   #drawTools() {
     const [app, signal] = [this.#app, this.#signal];
     const add = () => app.router.go("sql", { dashboard: this.id, ...this.range });
-    const menu = popover(iconButton("more", "Dashboard menu"), (close) => {
-      const item = (label, act) =>
-        menuItem(label, () => {
-          close();
-          act();
-        });
+    const items = () => {
       const shown = { ...this.range, refresh: this.#refresh.value };
       const change = (edit) => this.change(edit);
-      return h(
-        "div.menu",
-        this.isOwn && item("Settings", () => editBoard(this.#saved, shown, change, signal)),
-        item("Save a copy", () => createBoard(app, this.#saved, signal)),
-        this.isOwn && item("Delete", () => deleteBoard(app, this.#saved, signal)),
-      );
-    });
+      return [
+        this.isOwn && menuItem("Settings", () => editBoard(this.#saved, shown, change, signal)),
+        menuItem("Save a copy", () => createBoard(app, this.#saved, signal)),
+        this.isOwn && menuItem("Delete", () => deleteBoard(app, this.#saved, signal)),
+      ];
+    };
     const again = { title: "Refresh now (r)", "aria-label": "Refresh now" };
     fill(
       this.#tools,
@@ -164,7 +157,7 @@ export class Board {
       this.#refresh,
       button(icon("refresh"), () => this.#reload(), again),
       this.isOwn && button("Add tile", add, { icon: "plus" }),
-      menu,
+      menu(iconButton("more", "Dashboard menu"), items),
     );
   }
 }

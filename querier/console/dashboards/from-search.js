@@ -1,9 +1,9 @@
 // A search in Explore, as a tile.
 
 import { h } from "../lib/dom.js";
-import { spelled } from "../sql/completion.js";
-import { rowsOf } from "../sql/selection.js";
+import { fromWhere } from "../sql/selection.js";
 import { AUTO_STEP } from "../sql/step.js";
+import { spelled } from "../sql/tokens.js";
 import { columnChoice } from "../ui/column-choice.js";
 import { select } from "../ui/controls.js";
 import { field } from "../ui/forms.js";
@@ -18,7 +18,7 @@ const KINDS = {
 
 export function addSearch(app, search, title, shownColumns, signal) {
   const { columns, level, service, message } = search.stream;
-  const [time, rows] = [spelled(search.stream.time), rowsOf(search)];
+  const [time, rows] = [spelled(search.stream.time), fromWhere(search)];
   const by = columnChoice("by", columns, "None");
   const splitting = field("By field", by);
   const follow = () => {

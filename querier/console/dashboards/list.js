@@ -1,9 +1,8 @@
 import { h } from "../lib/dom.js";
-import { formatMoment } from "../lib/time.js";
 import { badge, button } from "../ui/controls.js";
-import { listing } from "../ui/listing.js";
+import { listing, timeColumn } from "../ui/listing.js";
 import { empty, Slot } from "../ui/states.js";
-import { heading } from "../ui/subpages.js";
+import { frame, heading } from "../ui/subpages.js";
 import { createBoard } from "./settings.js";
 
 export function boardList(app, signal) {
@@ -15,11 +14,7 @@ export function boardList(app, signal) {
     { title: "Title", render: link, sortBy: ({ title }) => title },
     { title: "Tags", render: (board) => h("div.row", tags(board)) },
     { title: "Author", render: ({ author }) => author, sortBy: ({ author }) => author },
-    {
-      title: "Changed",
-      render: ({ modified }) => formatMoment(modified, preferences.zone),
-      sortBy: ({ modified }) => modified,
-    },
+    timeColumn("Changed", "modified", preferences.zone),
   ];
   const advice =
     "Make one here, or choose Add to dashboard beside a search in Explore or a query in SQL.";
@@ -32,5 +27,5 @@ export function boardList(app, signal) {
     const none = !rows.length && empty("No dashboards yet", advice, tools);
     return listing(router, { noun: "dashboard", columns, rows, textOf, tools, none });
   });
-  return { element: h("div.scroll.page", h("div.row", heading("Dashboards")), body.element) };
+  return { element: frame(heading("Dashboards"), body.element) };
 }

@@ -7,7 +7,7 @@ import { display, displayOf } from "../sql/display.js";
 import { run } from "../sql/result.js";
 import { selectionOf } from "../sql/selection.js";
 import { iconButton } from "../ui/controls.js";
-import { confirmation, menuItem, popover } from "../ui/overlays.js";
+import { confirmation, menu, menuItem } from "../ui/overlays.js";
 import { empty, Slot } from "../ui/states.js";
 import { applySize, moveHandle, sizeHandle, sizeOf } from "./arranging.js";
 import { withoutTile, withTile, withTileMoved } from "./store.js";
@@ -33,7 +33,6 @@ export class Panel {
     this.element = h("section.card.panel", { "data-tile": id });
     const move = (other) => board.arrange(withTileMoved(id, other.dataset.tile));
     const resize = (size) => board.arrange(withTile(id, size));
-    const menu = popover(iconButton("more", "Tile menu"), (close) => this.#menu(close));
     fill(
       this.element,
       h(
@@ -41,7 +40,7 @@ export class Panel {
         this.#title,
         h("span.push"),
         board.isOwn && moveHandle(this.element, move),
-        menu,
+        menu(iconButton("more", "Tile menu"), () => this.#menuItems()),
       ),
       this.#body.element,
       board.isOwn && sizeHandle(this.element, () => sizeOf(this.#tile), resize),
@@ -89,7 +88,7 @@ export class Panel {
     }
   };
 
-  #menu(close) {
+  #menuItems() {
     const { router, session } = this.#app;
     const [board, tile] = [this.#board, this.#tile];
     const link = (label, page, values) =>
@@ -97,18 +96,16 @@ export class Panel {
     const inSql = { sql: text(tile.sql), view: displayOf(tile.display) };
     const { table, clauses } = selectionOf(inSql.sql) ?? {};
     const remove = () => {
-      close();
       const act = () => board.change(withoutTile(tile.tile_id));
       const consequence = "It goes from this dashboard for everybody.";
       confirmation(`Remove ${text(tile.title)}?`, consequence, "Remove it", act, this.#signal);
     };
-    return h(
-      "div.menu",
+    return [
       board.isOwn && link("Edit", "sql", { ...inSql, dashboard: board.id, tile: tile.tile_id }),
       session.may("query") && link("Open in SQL", "sql", inSql),
       board.streams.includes(table) &&
         link("Show the logs", "explore", { stream: table, where: clauses.WHERE }),
       board.isOwn && menuItem("Remove", remove),
-    );
+    ];
   }
 }

@@ -1,7 +1,6 @@
 // The dialogs about a dashboard as a whole.
 
-import { typedList } from "../lib/saved.js";
-import { checkbox, field, input } from "../ui/forms.js";
+import { checkbox, field, input, typedList } from "../ui/forms.js";
 import { confirmation, formDialog } from "../ui/overlays.js";
 import { boardPath } from "./store.js";
 

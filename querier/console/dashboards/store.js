@@ -2,7 +2,7 @@
 // What others have added since the page opened is kept, and so are other clients' keys.
 // The copy has its `modified`, so the server refuses it if somebody has got in between.
 
-import { itemPath } from "../lib/saved.js";
+import { itemPath } from "../lib/api.js";
 
 export const boardPath = (id) => itemPath("dashboards", id);
 

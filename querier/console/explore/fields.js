@@ -2,8 +2,9 @@
 
 import { fill, h } from "../lib/dom.js";
 import { compact, count, percent, plural } from "../lib/format.js";
-import { clipped, text } from "../lib/values.js";
+import { clipped } from "../lib/values.js";
 import { iconButton, meter } from "../ui/controls.js";
+import { filterBox } from "../ui/forms.js";
 import { Slot } from "../ui/states.js";
 import { term, termButtons } from "./terms.js";
 
@@ -18,12 +19,7 @@ export class Fields {
   #opened = [];
   #values = new Map(); // For each open field, its values in this search.
   #list = h("div.field-list");
-  #filter = h("input", {
-    type: "search",
-    placeholder: "Filter fields",
-    "aria-label": "Filter fields",
-    oninput: () => this.#draw(),
-  });
+  #filter = filterBox("Filter fields", () => this.#draw());
   element = h("aside.fields", { "aria-label": "Fields" }, this.#filter, this.#list);
 
   constructor(actions) {
@@ -100,7 +96,7 @@ export class Fields {
     const line = ({ value, count: rows }) => {
       const buttons = termButtons(field, value, narrow);
       const label = value === null ? h("em", "no value") : clipped(value, 100) || h("em", "empty");
-      const title = `${clipped(text(value), 500)}\n${plural(rows, "row")}`;
+      const title = `${clipped(value, 500)}\n${plural(rows, "row")}`;
       const onclick = () => narrow(term(field, value));
       return h(
         "div.value",
@@ -111,7 +107,7 @@ export class Fields {
       );
     };
     const all = missing ? [...values, { value: null, count: missing }] : values;
-    return [all.map(line), h("p.muted", `${plural(distinct, "different value")}`)];
+    return [all.map(line), h("p.muted", plural(distinct, "different value"))];
   }
 }
 

@@ -15,11 +15,11 @@ export function keepingButtons(app, current, chosen, signal) {
   };
   const toTile = keep(async (search, title) => {
     const { addSearch } = await import("../dashboards/from-search.js");
-    addSearch(app, search, title, chosen(), signal);
+    if (!signal.aborted) addSearch(app, search, title, chosen(), signal);
   });
   const toAlert = keep(async (search, title) => {
     const { alertOnSearch } = await import("../alerts/from-search.js");
-    alertOnSearch(app, search, title, signal);
+    if (!signal.aborted) alertOnSearch(app, search, title, signal);
   });
   return [
     session.may("manage_alerts") && button("Alert", toAlert, { icon: "bell", look: "quiet" }),

@@ -1,4 +1,4 @@
-import { between, formatTime, HOUR, SECOND } from "../lib/time.js";
+import { between, formatMoment, HOUR, SECOND } from "../lib/time.js";
 import { button } from "../ui/controls.js";
 import { empty } from "../ui/states.js";
 
@@ -8,7 +8,7 @@ export function noRows({ router, preferences }, { stream, range, filter, isLive 
   if (Number.isNaN(stream.latest)) {
     return empty(`${stream.name} has no events yet`, "Send it some, or choose another stream.");
   }
-  const when = formatTime(stream.latest, preferences.zone).slice(0, 19);
+  const when = formatMoment(stream.latest, preferences.zone);
   const newest = `The stream's newest event is from ${when}.`;
   const hint = "Words match whole: write *time* to find a part of one.";
   const link = (label, changes) => button(label, () => router.set(changes));

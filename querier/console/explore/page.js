@@ -2,7 +2,6 @@
 
 import { h } from "../lib/dom.js";
 import { Slot } from "../ui/states.js";
-import { firstRun } from "./first-run.js";
 import { Workbench } from "./workbench.js";
 
 export function open(app, signal) {
@@ -16,7 +15,9 @@ export function open(app, signal) {
     const isLast = ({ name }) => name === preferences.get("stream");
     const usual = own.find(isLast) ?? own.find(({ kind }) => kind === "logs") ?? own[0];
     const choose = (stream) => router.set({ stream }, { replace: true });
-    return usual ? choose(usual.name) : firstRun(app, choose, loading);
+    if (usual) return choose(usual.name);
+    const { firstRun } = await import("./first-run.js");
+    return firstRun(app, choose, loading);
   };
 
   const update = (params) => {

@@ -44,12 +44,12 @@ export class Rows {
     this.element = h("div.fill.rows", this.#slot.element, this.#pill);
   }
 
-  /** Resolves to the first page's rows. `ready` is what must happen before they are asked for. */
+  /** Resolves to the first page's rows, or to null if it fails. `ready` must happen first. */
   async load(search, ready) {
     this.#next = null;
     this.#waiting = [];
     fill(this.#pill);
-    let first = [];
+    let first = null;
     const work = async (signal) => {
       await ready;
       const [page] = await Promise.all([

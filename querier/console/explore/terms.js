@@ -20,7 +20,7 @@ export function narrowed(search, added) {
   let outside = search.replace(/"(\\.|[^"\\])*"/gs, "");
   while (/\([^()]*\)/.test(outside)) outside = outside.replace(/\([^()]*\)/g, " ");
   if (/\bOR\b/.test(outside)) return `(${search}) ${added}`;
-  return ` ${search} `.includes(` ${added} `) ? search : `${search} ${added}`.trim();
+  return ` ${search}`.endsWith(` ${added}`) ? search : `${search} ${added}`.trim();
 }
 
 /** `narrow(term)` is the page's. */

@@ -1,6 +1,7 @@
 // The stream, the search box, the range, and the SQL that they stand for.
 
 import { fill, h, shortcuts } from "../lib/dom.js";
+import { rangeOf } from "../lib/time.js";
 import { clipped } from "../lib/values.js";
 import { button, iconButton } from "../ui/controls.js";
 import { showHelp } from "../ui/help.js";
@@ -52,7 +53,7 @@ export class Toolbar {
       },
     });
     const toggleLive = () => {
-      const from = router.params.has("to") ? "15m" : router.params.get("from");
+      const from = rangeOf(router.params).to === "now" ? router.params.get("from") : "15m";
       const isLive = this.#live.ariaPressed === "true";
       router.set(isLive ? { live: null } : { live: 1, from, to: null, view: null, row: null });
     };

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { duration, plural } from "../lib/format.js";
 import { between, formatTime, HOUR, parseTime, span } from "../lib/time.js";
-import { cell, clipped, sqlName, sqlText, text } from "../lib/values.js";
+import { cell, clipped, sqlName, sqlText } from "../lib/values.js";
 import { badge, copyButton } from "../ui/controls.js";
 import { empty } from "../ui/states.js";
 import { table } from "../ui/table.js";
@@ -83,6 +83,6 @@ function summary({ record, stream }) {
   const said = [stream.time, stream.level, stream.trace, stream.service];
   return Object.entries(record)
     .filter(([name]) => !said.includes(name) && !name.startsWith("p_"))
-    .map(([name, value]) => `${name}=${clipped(text(value), 40)}`)
+    .map(([name, value]) => `${name}=${clipped(value, 40)}`)
     .join("  ");
 }

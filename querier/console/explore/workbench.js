@@ -124,14 +124,15 @@ export class Workbench {
 
     const tail = search.isLive ? openTail(api, search) : null;
     const first = this.rows.load(search, tail);
+    const headStart = Promise.race([first, sleep(HEAD_START_MS)]);
     const counted = async (loading) => {
-      await Promise.race([first, sleep(HEAD_START_MS)]);
+      await headStart;
       await search.described.catch(ignore);
       return search.isValid && histogram(this.#app, search, this.actions.narrow, loading);
     };
     this.histogram.load(counted);
-    api
-      .streams(signal)
+    headStart
+      .then(() => api.streams(signal))
       .then((streams) => this.toolbar.list(streams.map(({ name }) => name)), ignore);
     search.described.then(() => this.toolbar.explain(search), ignore);
     if (!tail) return;
@@ -140,6 +141,7 @@ export class Workbench {
     const onRecords = (records) => this.rows.arrive(records);
     try {
       const [response, shown] = await Promise.all([tail, first]);
+      if (!shown) return await response.body.cancel(); // The rows say why, and offer to try again.
       every(LIVE_REFRESH_MS, signal, () => this.histogram.refresh(counted));
       await follow(response, shown, signal, { onRecords, onNotice });
     } catch (error) {

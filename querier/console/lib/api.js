@@ -11,8 +11,13 @@ export class ApiError extends Error {
   }
 }
 
+/** The path of one thing of a kind, or of one of its routes. */
+export function itemPath(kind, name, route) {
+  return `/${kind}/${encodeURIComponent(name)}${route ? `/${route}` : ""}`;
+}
+
 export function streamPath(stream, route) {
-  return `/logstream/${encodeURIComponent(stream)}${route ? `/${route}` : ""}`;
+  return itemPath("logstream", stream, route);
 }
 
 export function isInternal(stream) {

@@ -22,6 +22,11 @@ export class Session extends EventTarget {
     return streams !== undefined && (!stream || streams.has(stream) || streams.has("*"));
   }
 
+  /** A dashboard, a saved query or a view. */
+  mayChange({ author }) {
+    return author === this.name || this.may("manage_queries");
+  }
+
   /** The names on which an action is granted, where * is every stream. They need not exist. */
   streams(action) {
     return [...(this.#grants.get(action) ?? [])];

@@ -12,9 +12,9 @@ export function parseJson(source) {
   );
 }
 
-/** A record leaves out its nulls, and a column may be named `constructor`. */
+/** A record leaves out its nulls, and a column may be named `constructor` or `undefined`. */
 export function cell(record, name) {
-  return Object.hasOwn(record, name) ? record[name] : null;
+  return name !== undefined && Object.hasOwn(record, name) ? record[name] : null;
 }
 
 export function text(value) {

@@ -6,6 +6,7 @@ import { h } from "../lib/dom.js";
 import { Session } from "../lib/session.js";
 import { button } from "../ui/controls.js";
 import { field, form, input } from "../ui/forms.js";
+import { logo } from "../ui/icons.js";
 
 // Where to return from the provider. A link with SQL in it is too long for the server to carry.
 const BACK = "skidway.1.back";
@@ -115,14 +116,13 @@ function cover(ended, onSubmit, provider) {
     field("User name", input("username", { ...name, required: true, autofocus: !value })),
     field("Password", input("password", { ...secret, required: true, autofocus: value !== "" })),
   ];
-  const logo = h("img", { src: "console/logo.svg", alt: "", width: 32, height: 32 });
   const why = ended && "Your session has ended. Sign in to carry on where you were.";
   const element = h(
     "dialog.login",
     { "aria-label": "Sign in", onclose: () => element.isConnected && element.showModal() },
     h(
       "section.card.stack",
-      h("div.row", logo, h("h1", "Sign in to Skidway")),
+      h("div.row", logo(32), h("h1", "Sign in to Skidway")),
       why && h("p.note", why),
       form(fields, "Sign in", onSubmit),
       provider,

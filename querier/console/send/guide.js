@@ -4,8 +4,7 @@ import { ways } from "./ways.js";
 
 /** How to send logs to `stream` or, given none, to a stream that this person may write. */
 export function guide({ api, session }, { title, about, stream, status }) {
-  const usual = session.may("ingest", "app") ? "app" : session.streams("ingest")[0];
-  const { advice, all } = ways(api.root, session, stream ?? usual);
+  const { advice, all } = ways(api.root, session, stream);
   const way = h("div.way");
   const show = (name) => {
     choices.choose(name);

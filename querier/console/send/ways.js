@@ -31,21 +31,26 @@ function credentials({ name, method }) {
   };
 }
 
-/** `all` maps the name of each way to a sentence and a command. */
-export function ways(root, session, stream) {
+/** `all` maps the name of each way to a sentence and a command. The stream may be `named`. */
+export function ways(root, session, named) {
+  const allowed = (usual) => !named && session.may("ingest", usual) && usual;
+  const stream = named || allowed("app") || session.streams("ingest")[0];
+  // `ship` gives a new stream a time column, and events without it are refused from then on.
+  const ofFiles = allowed("files") || stream;
+  const time = ofFiles === stream ? `"timestamp": "${new Date().toISOString()}", ` : "";
   const { advice, ...as } = credentials(session);
   const { hostname, port, protocol, pathname } = new URL(`${root}/api/v1/ingest`);
-  const [url, name, isTls] = [quoted(root), quoted(stream), protocol === "https:"];
+  const [url, isTls] = [quoted(root), protocol === "https:"];
   const curl = (data) =>
     continued(
       `curl ${as.curl} ${url}/api/v1/ingest`,
       `-H ${quoted(`X-P-Stream: ${stream}`)} ${data}`,
     );
-  const otelStream = session.may("ingest", "otel_logs") ? "" : `,X-P-Stream="${name}"`;
+  const otelStream = session.may("ingest", "otel_logs") ? "" : `,X-P-Stream="${quoted(stream)}"`;
   const all = {
     curl: [
       "Any JSON will do. The stream and its columns are made as events arrive.",
-      curl(`-d '{"level": "info", "message": "hello from curl"}'`),
+      curl(`-d '{${time}"level": "info", "message": "hello from curl"}'`),
     ],
     "A file": [
       "Send a file of JSON lines, here app.jsonl. For lines of text, add -H 'Content-Type: text/plain'.",
@@ -53,7 +58,7 @@ export function ways(root, session, stream) {
     ],
     "skidway ship": [
       "Send log files of any size. It works out their format.",
-      `${as.skidway} ship --url ${url} --stream ${name} /var/log/*.log`,
+      `${as.skidway} ship --url ${url} --stream ${quoted(ofFiles)} /var/log/*.log`,
     ],
     OpenTelemetry: [
       "Point an SDK at this server.",

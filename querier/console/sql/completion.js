@@ -1,20 +1,14 @@
-// What could come at the caret: streams and views after FROM, and else their columns, functions and keywords.
+// What could come at the caret: tables after FROM, and else columns, functions and keywords.
 
 import { between } from "../lib/time.js";
 import { sqlName } from "../lib/values.js";
-import { KEYWORDS, tokens } from "./tokens.js";
+import { KEYWORDS, spelled, tokens } from "./tokens.js";
 
 const MAX_OFFERS = 12;
 const FUNCTIONS = `abs approx_distinct approx_percentile_cont array_has avg coalesce concat count
   date_bin date_part date_trunc first_value ip_in_cidr json_get lag last_value lead length lower max
   median min now nullif regexp_like regexp_replace replace round row_number search split_part
   starts_with stddev substr sum to_char to_timestamp trim unnest upper`.split(/\s+/);
-
-/** A name as it must be written. */
-export function spelled(name) {
-  const isPlain = /^[a-z_][a-z\d_]*$/.test(name) && !KEYWORDS.includes(name.toUpperCase());
-  return isPlain ? name : sqlName(name);
-}
 
 export class Schemas {
   #api;

@@ -9,7 +9,7 @@ import { exportMenu } from "../ui/export.js";
 import { RangePicker } from "../ui/range-picker.js";
 import { empty, failure, loading, Slot } from "../ui/states.js";
 import { subpages } from "../ui/subpages.js";
-import { Schemas, spelled } from "./completion.js";
+import { Schemas } from "./completion.js";
 import { DISPLAYS, display, displayOf } from "./display.js";
 import { Editor } from "./editor.js";
 import { keepingButtons } from "./keeping.js";
@@ -17,7 +17,7 @@ import { run, summary } from "./result.js";
 import { Saved } from "./saved.js";
 import { Sidebar } from "./sidebar.js";
 import { AUTO_STEP, fitted } from "./step.js";
-import { placeOf } from "./tokens.js";
+import { placeOf, spelled } from "./tokens.js";
 
 export function open(app, signal) {
   const { api, router, preferences, banner, session } = app;

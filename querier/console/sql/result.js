@@ -5,8 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, duration, plural } from "../lib/format.js";
 import { edges, formatTime, parseTime } from "../lib/time.js";
 import { cell, clipped, isNumber, parseJson, text } from "../lib/values.js";
-import { dialog } from "../ui/overlays.js";
-import { properties } from "../ui/properties.js";
+import { recordDialog } from "../ui/properties.js";
 import { Grid } from "../ui/table.js";
 import { fitted } from "./step.js";
 
@@ -67,7 +66,7 @@ export function resultGrid({ fields, records }, zone, signal) {
       render: (record) => (cell(record, name) === null ? h("em", "null") : show(record[name])),
     };
   };
-  const onOpen = (record) => dialog("Row", properties(Object.entries(record)), { signal });
+  const onOpen = (record) => recordDialog("Row", record, signal);
   const grid = new Grid("Result", { onOpen });
   grid.setColumns(fields.map(column));
   grid.setRows(records);

@@ -1,7 +1,7 @@
 // Saved queries and views: their list in the sidebar, and the dialog that saves one.
 
+import { itemPath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { itemPath, mayChange } from "../lib/saved.js";
 import { parseTime } from "../lib/time.js";
 import { text } from "../lib/values.js";
 import { iconButton, select } from "../ui/controls.js";
@@ -47,7 +47,7 @@ export class Saved {
         ? item.name.toLowerCase() === name.value.trim().toLowerCase()
         : item.name === name.value.trim() &&
           (item.author === session.name || item.path === this.#opened.path)) &&
-      mayChange(session, item.author);
+      session.mayChange(item);
     const follow = () => {
       const old = this.#items.find(isReplaced);
       about.hidden = kind.value !== "view";
@@ -108,7 +108,7 @@ export class Saved {
     return h(
       "div.row",
       h("button.menu-item", attributes, h("span.cut", name), h("small.cut", author)),
-      mayChange(session, author) && iconButton("trash", "Delete", remove),
+      session.mayChange(item) && iconButton("trash", "Delete", remove),
     );
   };
 }

@@ -1,14 +1,13 @@
 // Takes apart a SELECT over one table, which is what leads from a figure back to its rows. In doubt
 // it gives nothing: a link to the wrong rows is worse than no link.
 
-import { spelled } from "./completion.js";
-import { tokens } from "./tokens.js";
+import { spelled, tokens } from "./tokens.js";
 
 const CLAUSES = ["SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET"];
 const COMBINING = /^(WITH|UNION|EXCEPT|INTERSECT|JOIN|QUALIFY|OVER)$/i;
 
 /** The FROM and WHERE of a search in Explore. */
-export function rowsOf({ name, filter }) {
+export function fromWhere({ name, filter }) {
   return `FROM ${spelled(name)}${filter && `\nWHERE ${filter}`}`;
 }
 

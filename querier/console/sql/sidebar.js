@@ -1,11 +1,11 @@
-// The streams and views with their columns, what is saved, and the queries that this browser has run.
+// The streams and views with their columns, what is saved, and the queries run in this browser.
 
 import { fill, h } from "../lib/dom.js";
 import { formatTime } from "../lib/time.js";
 import { clipped } from "../lib/values.js";
 import { button, tabs } from "../ui/controls.js";
 import { Slot } from "../ui/states.js";
-import { spelled } from "./completion.js";
+import { spelled } from "./tokens.js";
 
 const MAX_HISTORY = 50;
 const MAX_REMEMBERED_CHARACTERS = 20_000;

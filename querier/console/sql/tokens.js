@@ -1,9 +1,21 @@
 // Enough of SQL's spelling to colour it, complete it and point into it. The server reads it.
 
+import { sqlName } from "../lib/values.js";
+
 export const KEYWORDS = `SELECT FROM WHERE GROUP BY ORDER HAVING LIMIT OFFSET AS AND OR NOT IN IS
   NULL TRUE FALSE LIKE ILIKE BETWEEN CASE WHEN THEN ELSE END JOIN LEFT RIGHT FULL INNER CROSS ON
   USING WITH UNION ALL EXCEPT INTERSECT DISTINCT ASC DESC INTERVAL OVER PARTITION FILTER EXISTS
   EXPLAIN DESCRIBE CAST TRY_CAST`.split(/\s+/);
+
+// These are not coloured, but a bare name of theirs is a syntax error or means something else.
+const RESERVED = `ANALYZE CLUSTER CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP DISTRIBUTE EXCLUDE
+  FETCH INTO LATERAL MINUS RETURNING SORT STRUCT TABLE TOP TRIM UNNEST VALUES VIEW`.split(/\s+/);
+
+/** A name as it must be written. */
+export function spelled(name) {
+  const isTaken = [KEYWORDS, RESERVED].some((words) => words.includes(name.toUpperCase()));
+  return isTaken || !/^[a-z_][a-z\d_]*$/.test(name) ? sqlName(name) : name;
+}
 
 const TOKEN =
   /(?<comment>--.*|\/\*[\s\S]*?(?:\*\/|$))|(?<string>'[^']*'?)|(?<quoted>(?:"[^"]*"?)+)|(?<number>\d[\d.]*)|(?<word>[\p{L}_][\p{L}\d_]*)|(?<sign>\S)/gu;

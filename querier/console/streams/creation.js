@@ -3,7 +3,7 @@
 import { streamPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { select } from "../ui/controls.js";
-import { field, input } from "../ui/forms.js";
+import { field, input, textLines } from "../ui/forms.js";
 import { formDialog } from "../ui/overlays.js";
 
 const KINDS = { logs: "Logs", traces: "Traces", metrics: "Metrics", events: "Events" };
@@ -11,7 +11,7 @@ const TYPES = "string, int, double, boolean, datetime, date, or a list such as s
 
 export function createStream({ api, router, signal }) {
   const name = input("name", { required: true, maxlength: 200 });
-  const fixed = h("textarea.mono", { name: "fixed", rows: 4, placeholder: "status int" });
+  const fixed = textLines("fixed", { placeholder: "status int" });
   const fields = [
     h(
       "div.row.top-aligned",

@@ -2,7 +2,7 @@ import { isInternal, streamPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, compact, count, plural } from "../lib/format.js";
 import { between, DAY, formatMoment, formatTime, parseTime } from "../lib/time.js";
-import { button, card, meter, tile } from "../ui/controls.js";
+import { button, card, facts, meter, tile } from "../ui/controls.js";
 import { empty, Slot } from "../ui/states.js";
 import { table } from "../ui/table.js";
 import { editPartitions } from "./creation.js";
@@ -18,11 +18,10 @@ export async function overview(view) {
       api.get(streamPath(stream, route), signal),
     ),
   );
-  const settings = (title, facts, isAllowed, edit) => {
+  const settings = (title, pairs, isAllowed, edit) => {
     const label = `Edit the ${title.toLowerCase()}`;
-    const pairs = facts.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]);
     const tool = isAllowed && button("Edit", edit, { look: "quiet", "aria-label": label });
-    return h("section.card", h("header.row", h("h2", title), tool), h("dl.facts", pairs));
+    return h("section.card", h("header.row", h("h2", title), tool), facts(pairs));
   };
   const may = (action) => session.may(action, stream);
   const isOwn = !isInternal(stream);

@@ -7,8 +7,8 @@ import { formatMoment } from "../lib/time.js";
 import { clipped } from "../lib/values.js";
 import { badge, button } from "../ui/controls.js";
 import { checkbox } from "../ui/forms.js";
-import { dialog, formDialog } from "../ui/overlays.js";
-import { properties } from "../ui/properties.js";
+import { formDialog } from "../ui/overlays.js";
+import { recordDialog } from "../ui/properties.js";
 import { empty, Slot } from "../ui/states.js";
 import { table } from "../ui/table.js";
 
@@ -91,7 +91,6 @@ function recordTable({ preferences, signal }, records, replayOne) {
     if (replayed) return badge("Replayed", "good");
     return replayable ? badge("Waiting", "warn") : badge("Unreadable");
   };
-  const open = (record) => dialog("Refused record", properties(Object.entries(record)), { signal });
   const actions = (record) =>
     h(
       "div.row.actions",
@@ -99,7 +98,7 @@ function recordTable({ preferences, signal }, records, replayOne) {
         record.replayable &&
         !record.replayed &&
         button("Replay", () => replayOne(record), { look: "quiet" }),
-      button("Open", () => open(record), { look: "quiet" }),
+      button("Open", () => recordDialog("Refused record", record, signal), { look: "quiet" }),
     );
   const part = (text) => clipped(text, SHOWN_CHARACTERS);
   return table(

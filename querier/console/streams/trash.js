@@ -1,9 +1,9 @@
+import { itemPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, plural } from "../lib/format.js";
-import { formatMoment, parseTime } from "../lib/time.js";
 import { rowAction } from "../ui/controls.js";
 import { checkbox } from "../ui/forms.js";
-import { listing } from "../ui/listing.js";
+import { listing, timeColumn } from "../ui/listing.js";
 import { confirmation, formDialog } from "../ui/overlays.js";
 import { empty } from "../ui/states.js";
 
@@ -12,11 +12,6 @@ export async function trash(view) {
   const [deleted, present] = await Promise.all([api.get("/trash", signal), api.streams(signal)]);
   const taken = new Set(present.map(({ name }) => name));
   const rows = deleted.map((row) => ({ ...row, isTaken: taken.has(row.name) }));
-  const time = (title, key) => ({
-    title,
-    render: (row) => formatMoment(row[key], preferences.zone),
-    sortBy: (row) => parseTime(row[key]),
-  });
   const figure = (title, key, format) => ({
     title,
     isNumber: true,
@@ -28,8 +23,8 @@ export async function trash(view) {
     { title: "Name", render: ({ name }) => h("span.name", name), sortBy: ({ name }) => name },
     figure("Events", "events", count),
     figure("Stored", "storedBytes", bytes),
-    time("Deleted", "deletedAt"),
-    time("Kept until", "expiresAt"),
+    timeColumn("Deleted", "deletedAt", preferences.zone),
+    timeColumn("Kept until", "expiresAt", preferences.zone),
     {
       title: "",
       render: (row) =>
@@ -52,17 +47,16 @@ function restore({ api, router, signal }, { name, id, events, isTaken }) {
     ],
   ];
   const act = async ({ how }) => {
-    await api.send("POST", `/trash/${name}/restore`, { body: { id, replace: how === "replace" } });
+    await api.send("POST", itemPath("trash", name, "restore"), {
+      body: { id, replace: how === "replace" },
+    });
     router.go("streams", { stream: name });
   };
   formDialog(`Restore ${name}?`, fields, "Restore", act, { signal });
 }
 
 function purge({ api, reload, signal }, { name, id, events }) {
-  const act = async () => {
-    await api.send("DELETE", `/trash/${name}`, { query: { id } });
-    reload();
-  };
+  const act = () => api.send("DELETE", itemPath("trash", name), { query: { id } }).then(reload);
   const consequence = `It is deleted for good, with its ${plural(events, "event")}.`;
   confirmation(`Purge ${name}?`, consequence, "Purge", act, signal, name);
 }

@@ -61,6 +61,12 @@ export function tile(title, value, note, tone) {
   return h("div.card.tile", { class: tone }, h("h2", title), h("strong", value), h("small", note));
 }
 
+/** Each is a name and a value, or false. */
+export function facts(pairs) {
+  const line = ([name, value]) => [h("dt", name), h("dd", value)];
+  return h("dl.facts", pairs.filter(Boolean).map(line));
+}
+
 export function codeBlock(code) {
   return h(
     "div.code-block",

@@ -8,6 +8,23 @@ export function input(name, attributes = {}) {
   return h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
+/** For something on each line. */
+export function textLines(name, attributes) {
+  return h("textarea.lines", { name, spellcheck: "false", ...attributes });
+}
+
+/** The items of a list that was typed with commas or on lines. */
+export function typedList(text) {
+  return [...new Set(text.split(/[,\n]/).map((item) => item.trim()))].filter(Boolean);
+}
+
+/** It narrows a list as one types. Enter does not send a form around it. */
+export function filterBox(label, oninput, value) {
+  const labels = { placeholder: label, "aria-label": label };
+  const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
+  return h("input", { type: "search", value, oninput, onkeydown, ...labels });
+}
+
 /** For the inputs whose `list` is `id`. */
 export function suggestions(id, values) {
   return h(

@@ -1,4 +1,4 @@
-import { svg } from "../lib/dom.js";
+import { h, svg } from "../lib/dom.js";
 
 // Strokes on a grid of 16 by 16.
 const PATHS = {
@@ -36,4 +36,8 @@ const PATHS = {
 export function icon(name) {
   const path = svg("path", { d: PATHS[name] });
   return svg("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": true }, path);
+}
+
+export function logo(size) {
+  return h("img", { src: import.meta.resolve("../logo.svg"), alt: "", width: size, height: size });
 }

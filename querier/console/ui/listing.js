@@ -2,7 +2,9 @@
 
 import { fill, h, refill } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
+import { formatMoment, parseTime } from "../lib/time.js";
 import { button } from "./controls.js";
+import { filterBox } from "./forms.js";
 import { table } from "./table.js";
 
 const PAGE_ROWS = 50;
@@ -22,13 +24,8 @@ export function listing(router, { noun, columns, rows, textOf, tools, none }) {
     router.note({ page: null, ...values });
     draw();
   };
-  const box = h("input", {
-    type: "search",
-    value: router.params.get("find") ?? "",
-    placeholder: `Filter ${noun}s`,
-    "aria-label": `Filter ${noun}s`,
-    oninput: () => change({ find: box.value || null }),
-  });
+  const filter = () => change({ find: box.value || null });
+  const box = filterBox(`Filter ${noun}s`, filter, router.params.get("find"));
   const prepared = new Map();
   let page;
   const turn = (label, by) => button(label, () => change({ page: page + by }), { look: "quiet" });
@@ -85,6 +82,12 @@ export function listing(router, { noun, columns, rows, textOf, tools, none }) {
   draw();
   const bar = h("div.row", box, status, previous, next, h("span.push"), tools);
   return h("section.card.listing", bar, body);
+}
+
+/** A column of the times that rows have under `key`. */
+export function timeColumn(title, key, zone) {
+  const sortBy = (row) => parseTime(row[key]) || 0;
+  return { title, sortBy, render: (row) => formatMoment(row[key], zone) };
 }
 
 function orderOf(columns, sort) {

@@ -94,6 +94,15 @@ export function popover(trigger, content) {
   return h("span.has-popover", trigger, panel);
 }
 
+/** A popover of `items()`. It closes first, so that a dialog can give the focus back to `trigger`. */
+export function menu(trigger, items) {
+  return popover(trigger, (close) => {
+    const element = h("div.menu", items());
+    element.addEventListener("click", close, { capture: true });
+    return element;
+  });
+}
+
 export function menuItem(label, onclick, attributes = {}) {
   return h("button.menu-item", { type: "button", onclick, ...attributes }, label);
 }

@@ -4,6 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { text } from "../lib/values.js";
 import { button, copyButton } from "./controls.js";
+import { dialog } from "./overlays.js";
 
 const CHARACTERS_AT_A_TIME = 10_000;
 const FIELDS_AT_A_TIME = 100;
@@ -15,6 +16,10 @@ export function properties(entries, { show = (_, value) => longText(text(value))
     return h("div.property", h("dt", name), h("dd", show(name, value), h("div.tools", buttons)));
   };
   return gradually("dl", entries, FIELDS_AT_A_TIME, "fields", (some) => some.map(property));
+}
+
+export function recordDialog(title, record, signal) {
+  dialog(title, properties(Object.entries(record)), { signal });
 }
 
 export function longText(whole, mark = (part) => part) {

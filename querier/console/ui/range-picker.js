@@ -1,7 +1,7 @@
 import { fill, h, shortcuts } from "../lib/dom.js";
 import { between, edges, formatTime, parseTime } from "../lib/time.js";
 import { button } from "./controls.js";
-import { field, form } from "./forms.js";
+import { field, form, input } from "./forms.js";
 import { icon } from "./icons.js";
 import { menuItem, popover } from "./overlays.js";
 
@@ -56,11 +56,11 @@ export class RangePicker {
       return menuItem(label, () => choose({ from, to: null }), attributes);
     });
     const [first, last] = edges(this.#range).map((instant) => this.#written(instant));
-    const input = (name, value) => h("input.mono", { name, value, autocomplete: "off" });
+    const time = (name, value) => input(name, { class: "mono", value });
     const zone = preferences.zone === "utc" ? "In UTC" : "In local time";
     const fields = [
-      field("From", input("from", first), "A time, or a length such as 90m"),
-      field("To", input("to", this.#range.to === "now" ? "now" : last), `${zone}, or now`),
+      field("From", time("from", first), "A time, or a length such as 90m"),
+      field("To", time("to", this.#range.to === "now" ? "now" : last), `${zone}, or now`),
     ];
     const apply = ({ from, to }) => choose(typedRange(from.trim(), to.trim(), preferences.zone));
     return h("div.range-panel", h("div", presets), form(fields, "Apply", apply));

@@ -1,14 +1,15 @@
-// Tabs, and the content of the chosen one. The URL names it as `tab`.
+// A page of tabs, with the content of the chosen one. The URL names it as `tab`.
 
 import { h } from "../lib/dom.js";
 import { tabs } from "./controls.js";
 import { Slot } from "./states.js";
+import { frame } from "./subpages.js";
 
 /**
  * `all` maps each name to [title, draw]. `draw(view)` gives the content, where `view` is `app` with
  * a `reload()` and a `signal`, which is aborted when that content goes. `kept` stays in the URL.
  */
-export function sections(app, all, signal, kept = {}) {
+export function sections(app, header, all, signal, kept = {}) {
   const { router, banner } = app;
   const names = Object.keys(all);
   const slot = new Slot("div.stack", signal);
@@ -23,5 +24,5 @@ export function sections(app, all, signal, kept = {}) {
     slot.load((loading) => all[name][1]({ ...app, reload, signal: loading }));
   };
   bar.hidden = names.length < 2;
-  return { element: h("div.sections.stack", bar, slot.element), reload };
+  return { element: frame(header, h("div.sections.stack", bar, slot.element)), update: reload };
 }

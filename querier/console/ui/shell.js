@@ -5,6 +5,7 @@ import { latest } from "../lib/tasks.js";
 import { accountMenu } from "./account.js";
 import { button, iconButton } from "./controls.js";
 import { showHelp } from "./help.js";
+import { logo } from "./icons.js";
 import { empty, failure } from "./states.js";
 
 export class Shell {
@@ -24,11 +25,15 @@ export class Shell {
   }
 
   start(body) {
-    const logo = h("img", { src: "console/logo.svg", alt: "", width: 20, height: 20 });
     const help = iconButton("help", "Help", showHelp);
     const account = accountMenu(this.#app, this.#signOut);
     const tools = h("div.row.push", this.#zoneSwitch(), this.#themeSwitch(), help, account);
-    const bar = h("header.top", h("a.brand", { href: "#/" }, logo, "Skidway"), this.#nav, tools);
+    const bar = h(
+      "header.top",
+      h("a.brand", { href: "#/" }, logo(20), "Skidway"),
+      this.#nav,
+      tools,
+    );
     fill(body, bar, this.#app.banner.element, this.#main);
     shortcuts({ "?": showHelp });
     this.#app.router.addEventListener("change", () => this.#follow());
@@ -70,6 +75,7 @@ export class Shell {
       fill(this.#main, page.element);
       page.update(router.params);
     } catch (error) {
+      if (signal.aborted) return;
       fill(
         this.#main,
         failure(error, () => location.reload()),

@@ -27,3 +27,8 @@ export function heading(title, list, href) {
   const back = list && [h("a", { href }, list), title && h("span.muted", " / ")];
   return h("h1.cut", { title }, back, title);
 }
+
+/** A page that scrolls, with its heading and tools in a row at the top. */
+export function frame(header, body) {
+  return h("div.scroll.page", h("div.row", header), body);
+}
