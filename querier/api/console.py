@@ -2,8 +2,13 @@
 
 The files are read once, so a request can only name one of them and never reaches the disk. They
 hold no data, which is why they are public.
+
+The page names them under /console/{version}/, where the version is a hash of them all. So a browser
+keeps them without asking again, and what it keeps under a version is never of another one.
 """
 
+import posixpath
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,8 +29,9 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 
-# The first page's modules. Told of all at once, a browser need not find them import by import.
-PRELOADED = ("lib/", "ui/", "login/", "explore/", "send/")
+STYLES = "styles/all.css"
+# Told at once of all that these import, a browser need not find it a round trip at a time.
+FIRST_MODULES = ("main.js", "explore/page.js")
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -38,11 +44,12 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+KEPT = {"Cache-Control": "public, max-age=31536000, immutable"}
 
 
 def with_console(routes: list[Route]) -> list[Route]:
     """Whatever answered `GET /` goes on doing so, for callers that do not ask for HTML."""
-    console = _Console(_read_files())
+    console = _read_console()
     fronted = [
         replace(route, handler=partial(console.page_or, route.handler))
         if (route.method, route.path) == ("GET", "/")
@@ -54,38 +61,49 @@ def with_console(routes: list[Route]) -> list[Route]:
 
 @dataclass(frozen=True, slots=True)
 class _Console:
+    version: str
+    page: bytes
     files: dict[str, bytes]
 
     async def page_or(self, other: Handler, request: web.Request) -> web.StreamResponse:
         is_browser = "text/html" in request.headers.get("Accept", "")
-        response = self._reply(request, PAGE) if is_browser else await other(request)
+        response = _reply(PAGE, self.page, HEADERS) if is_browser else await other(request)
         response.headers["Vary"] = "Accept"
         return response
 
     async def file(self, request: web.Request) -> web.Response:
-        name = request.match_info["file"]
-        if name not in self.files or name == PAGE:
+        """Any version is answered, for a console that was opened before or during an upgrade."""
+        version, _, name = request.match_info["file"].partition("/")
+        if name not in self.files:
             raise ServiceError(Kind.NOT_FOUND, f"the console has no file {excerpt(name)}")
-        return self._reply(request, name)
-
-    def _reply(self, request: web.Request, name: str) -> web.Response:
-        tag = xxhash.xxh3_64_hexdigest(self.files[name])
-        response = web.Response(status=304, headers=HEADERS)
-        if all(known.value != tag for known in request.if_none_match or ()):
-            kind = MEDIA_TYPES[Path(name).suffix]
-            response = web.Response(
-                body=self.files[name], headers=HEADERS, content_type=kind, charset="utf-8"
-            )
-        response.etag = tag
-        return response
+        headers = HEADERS | KEPT if version == self.version else HEADERS
+        return _reply(name, self.files[name], headers)
 
 
-def _read_files() -> dict[str, bytes]:
+def _reply(name: str, body: bytes, headers: dict[str, str]) -> web.Response:
+    kind = MEDIA_TYPES[Path(name).suffix]
+    return web.Response(body=body, headers=headers, content_type=kind, charset="utf-8")
+
+
+def _read_console() -> _Console:
     paths = sorted(path for path in FOLDER.rglob("*") if path.suffix in MEDIA_TYPES)
-    files = {path.relative_to(FOLDER).as_posix(): path.read_bytes() for path in paths}
+    texts = {path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in paths}
+    texts[STYLES] = re.sub(r'@import "(.+)";', lambda m: texts[f"styles/{m[1]}"], texts[STYLES])
+    version = xxhash.xxh3_64_hexdigest("".join(texts.values()).encode())
     links = "".join(
         f'<link rel="modulepreload" href="console/{name}">\n'
-        for name in files
-        if name.startswith(PRELOADED) and name.endswith(".js")
+        for name in _with_imports(FIRST_MODULES, texts)
     )
-    return files | {PAGE: files[PAGE].replace(b"</head>", f"{links}</head>".encode())}
+    page = texts.pop(PAGE).replace("</head>", f"{links}</head>")
+    page = page.replace('"console/', f'"console/{version}/')
+    return _Console(version, page.encode(), {name: text.encode() for name, text in texts.items()})
+
+
+def _with_imports(modules: tuple[str, ...], texts: dict[str, str]) -> list[str]:
+    found = list(modules)
+    for name in found:  # It grows meanwhile.
+        for relative in re.findall(r' from "(\..+\.js)";', texts[name]):
+            imported = posixpath.normpath(posixpath.join(name, "..", relative))
+            if imported not in found:
+                found.append(imported)
+    return found

@@ -53,7 +53,7 @@ export function formDialog(title, fields, action, onSubmit, { look, onDone, ...o
   };
   const element = dialog(title, form(fields, action, submit, look), { isSticky: true, ...options });
   element.classList.add("has-form");
-  element.querySelector(".form :is(input, select, textarea)")?.focus();
+  element.querySelector(".form :is(input, select, textarea):not([readonly], :disabled)")?.focus();
   return element;
 }
 

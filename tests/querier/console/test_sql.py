@@ -1,7 +1,7 @@
 import pytest
 from selenium.webdriver import Keys
 
-from tests.support.api import eventually
+from tests.support.api import eventually, refused
 
 RUN = (Keys.CONTROL, Keys.ENTER)
 
@@ -50,6 +50,20 @@ def test_an_error_is_shown_at_its_place(console, web, sql, message, underlined):
     console.open("sql", sql=sql.format(web))
     console.see("[role=alert]", message)
     assert console.texts(".wrong") == [underlined]
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        # Names are quoted, and the clock and the search are written out, before this is planned.
+        ("SELECT httpStatus, now(), search('a') x y FROM {}", "at line 1, column 41: Expected"),
+        ("SELECT 1\nFROM {}\nWHERE 'open", "at line 3, column 7: Unterminated string"),
+        ("SELECT 1 FROM {} WHERE", "at the end: Expected: an expression"),
+    ],
+)
+def test_a_syntax_error_names_its_place_in_the_text_as_it_was_sent(api, stream, sql, message):
+    api.ingest(stream, {"httpStatus": 200, "message": "a"})
+    refused(api.query(sql.format(stream)), 400, f"syntax error {message}")
 
 
 def test_cancelling_frees_the_server(console_at, start_server):
