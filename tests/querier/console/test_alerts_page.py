@@ -8,21 +8,17 @@ from querier.alerts.rules.state import Shard, shard_of
 from tests.support.access import user_with
 from tests.support.alerting import LOOPBACK, Rule, add_target, receiving, set_policy
 from tests.support.api import eventually, ok
-from tests.support.deployments import Standalone, running
 from tests.support.views import view
 
 MARKUP = "<b onclick=\"x\">'bold' \\"
 BIG = 2**63 - 1
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """These tests change the outbound policy, and count rules."""
-    with running(Standalone(tmp_path_factory.mktemp("alerts"))) as own:
-        hosts = [MARKUP] * 5 + ["web-2"] * 2
-        rows = [{"host": host, "level": "error", "status": 503, "id": BIG} for host in hosts]
-        own.api.ingest("app", [*rows, {"host": MARKUP, "level": "info", "status": 200, "id": 1}])
-        yield own
+@pytest.fixture(scope="module", autouse=True)
+def app(server):
+    hosts = [MARKUP] * 5 + ["web-2"] * 2
+    rows = [{"host": host, "level": "error", "status": 503, "id": BIG} for host in hosts]
+    server.api.ingest("app", [*rows, {"host": MARKUP, "level": "info", "status": 200, "id": 1}])
 
 
 @pytest.fixture
@@ -135,7 +131,7 @@ def test_a_target_is_tested_edited_and_ruled_out(console, api, receiver):
     console.click("Edit: hook")
     console.find("[name=format]").send_keys("JSON")
     console.click("Save target")
-    eventually(lambda: not console.texts("dialog, [aria-busy=true]"))
+    console.gone("dialog, [aria-busy=true]")
     console.click("Send a test: hook")
     console.see("tr", "Test delivered")
     (request,) = receiver.requests

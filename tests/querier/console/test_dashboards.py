@@ -73,6 +73,16 @@ def test_searches_become_tiles_that_lead_back_to_their_rows(console, api, shop):
     console.see(".total", "10 rows")
 
 
+def test_a_column_may_have_a_name_that_sql_reserves(console, api, stream):
+    api.ingest(stream, {"cluster": "west", "view": "cart", "current_date": "never"})
+    console.open("explore", stream=stream, col=["cluster", "view", "current_date"])
+    console.see(".total", "1 row")
+    console.click("Add to dashboard")
+    choose(console, "kind", "rows")
+    console.type("name", "Reserved", Keys.ENTER)
+    console.see(".panel .grid-row", "west", "cart", "never")
+
+
 def test_a_tile_is_written_and_edited_in_sql(console, api, shop):
     console.open("dashboards")
     console.click("New dashboard")

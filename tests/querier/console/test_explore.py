@@ -118,6 +118,11 @@ def test_searching_fields_and_columns(console, shop):
     console.driver.back()
     console.see(".total", "930 rows")
 
+    console.search('(order OR service="payments" OR absent) served')
+    console.see(".total", "1,800 rows")
+    console.click_in(".value", "payments", "Include")
+    console.see(".total", "900 rows")
+
     console.search("servce:cart")
     console.see(".note", "did you mean 'service'")
     console.search('"open')
@@ -155,7 +160,7 @@ def test_the_keyboard_time_zones_and_themes(console, shop):
     console.click("Local time")
     console.see(".detail", "2026-03-04 11:00:54.000")
     console.press(Keys.ESCAPE)
-    eventually(lambda: not console.texts(".detail"))
+    console.gone(".detail")
 
     light = console.find("body").value_of_css_property("background-color")
     console.click("Switch between light and dark")
@@ -207,7 +212,9 @@ def test_long_integers_keep_every_digit(console, api, stream, downloads):
 
 def test_log_text_is_only_ever_text(console, api, stream):
     text = "<b id=made>bold</b> \"quoted\" 'too' \\ * & #\nsecond OR line"
-    api.ingest(stream, [{"message": text, "<i>a b</i>": text}, {"constructor": "x"}])
+    api.ingest(
+        stream, [{"message": text, "<i>a b</i>": text}, {"constructor": "x", "undefined": 7}]
+    )
     console.open("explore", stream=stream, field="<i>a b</i>", col="constructor")
     console.click_in(".value", "bold", "Include")
     console.see(".total", "1 row")
@@ -215,6 +222,10 @@ def test_log_text_is_only_ever_text(console, api, stream):
     console.click_in(ROW, "<b id=made>")
     assert console.see(".message-text", "bold") == text
     assert "function" not in console.texts(ROW)[0]
+    console.search("undefined=7")
+    console.click_in(ROW, "undefined=7")
+    assert "Trace" not in console.see(".detail", "constructor")
+    console.search("")
     console.click("Patterns")
     console.see(".template", "<b id=made>")
     assert not console.run("return document.querySelector('#made')")

@@ -2,8 +2,6 @@ from selenium.webdriver import Keys
 
 from tests.support.api import eventually
 
-RUN = (Keys.CONTROL, Keys.ENTER)
-
 
 def test_a_query_is_saved_reopened_replaced_and_deleted(console, api, stream):
     def mine():
@@ -26,7 +24,7 @@ def test_a_query_is_saved_reopened_replaced_and_deleted(console, api, stream):
     console.click("Save")
     console.see("dialog .note", "This replaces")
     console.click("Save it")
-    eventually(lambda: not console.texts("dialog"))
+    console.gone("dialog")
     assert [one["query"]["filter_query"] for one in mine()] == [f"SELECT max(n) FROM {stream}"]
 
     console.click_in(".saved .row", name, "Delete")
@@ -43,7 +41,7 @@ def test_a_view_is_saved_and_completed(console, api, stream):
     console.type("name", stream, Keys.ENTER)
     console.see(".problem", "is taken")
     console.type("name", f"twice_{stream}", Keys.ENTER)
-    eventually(lambda: not console.texts("dialog"))
+    console.gone("dialog")
 
     console.type("SQL", f"SELECT count(*) FROM twice_{stream[:-1]}")
     console.see("[role=option]", f"twice_{stream}", "view")

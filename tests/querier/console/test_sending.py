@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from deploy.programs import program
 from tests.support.access import user_with
 
 SDK = """
@@ -19,10 +20,12 @@ provider.get_tracer("test").start_span("pasted").end()
 
 
 def paste(console, way, folder, then="", **env):
+    """Files are read from the folder, and not from /var/log."""
     console.click(way, ".tab")
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    path = f"{Path(sys.executable).parent}:{program('curl').parent}:{os.environ['PATH']}"
     env |= {"PATH": path, "HOME": str(folder), "no_proxy": "*"}
-    script = f"{console.see('pre')}{then}"
+    script = console.see("pre").replace("/var/log/", "") + then
+    (folder / "app.log").write_text("a line of text\n")
     subprocess.run(["sh", "-ec", script], cwd=folder, env=env, check=True, timeout=120)
 
 
@@ -30,15 +33,26 @@ def test_the_first_run_needs_no_editing(console_at, start_server, tmp_path):
     server = start_server()
     console = console_at(server.url)
     console.open()
-    paste(console, "curl", tmp_path)
-    console.see(".grid-row", "hello from curl")
+    paste(console, "skidway ship", tmp_path)
+    console.see(".grid-row", "a line of text")
 
     console.click("Send logs")
+    paste(console, "curl", tmp_path)
     (tmp_path / "app.jsonl").write_text('{"n": 1}\n{"n": 2}\n')
     paste(console, "A file", tmp_path)
     assert server.api.count("app") == 3
     paste(console, "skidway demo", tmp_path, " --rate 0.01")
     assert server.api.count("demo_app") > 0
+
+
+def test_curl_follows_ship_into_the_stream_that_a_link_names(console, api, stream, tmp_path):
+    console.open("send", stream=stream)
+    paste(console, "skidway ship", tmp_path)
+    paste(console, "curl", tmp_path)
+    assert sorted(api.column(f"SELECT message FROM {stream}")) == [
+        "a line of text",
+        "hello from curl",
+    ]
 
 
 def test_someone_who_may_only_send(console_at, server, api, stream, tmp_path):
