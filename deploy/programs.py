@@ -14,6 +14,7 @@ PACKAGES = {
     "minio": "minio-server >=2025.1.20",
     "nginx": "nginx >=1.26",
     "wrk": "wrk",
+    "curl": "curl",
     "etcd": "etcd",
     "kube-apiserver": "kubernetes-server >=1.34",
     "kubectl": "kubernetes-client >=1.34",
