@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deploy import servers
-from deploy.processes import Process
+from deploy.processes import Process, is_listening
 
 PORTS_NEEDED = 6
 RESTART_AFTER_S = 10
@@ -71,6 +71,8 @@ def main() -> None:
     options = parser.parse_args()
     settings = {name: value for name, value in os.environ.items() if name.startswith("P_")}
     ports = list(range(options.port, options.port + PORTS_NEEDED))
+    if taken := next(filter(is_listening, ports), None):
+        sys.exit(f"port {taken} is taken; free it, or use others: make cluster ARGS='--port 9000'")
     cluster = LocalCluster(options.folder.resolve(), ports, settings)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

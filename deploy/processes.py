@@ -44,7 +44,7 @@ class Process:
         return self._popen is not None and self._popen.poll() is None
 
     def launch(self) -> Self:
-        if _is_listening(self.port):
+        if is_listening(self.port):
             raise RuntimeError(f"cannot start {self.name}: port {self.port} is taken")
         self.folder.mkdir(parents=True, exist_ok=True)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("P_", "AWS_"))}
@@ -62,7 +62,7 @@ class Process:
 
     def wait_until_listening(self) -> Self:
         deadline = time.monotonic() + START_TIMEOUT_S
-        while not _is_listening(self.port):
+        while not is_listening(self.port):
             if not self.is_running or time.monotonic() > deadline:
                 raise RuntimeError(
                     f"{self.name} did not start:\n{self.log_path.read_text()[-2000:]}"
@@ -95,6 +95,6 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _is_listening(port: int) -> bool:
+def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -12,6 +12,7 @@ from skidway.client.terminal import printable
 
 CONNECT_TIMEOUT_S = 10
 
+_NO_SERVER = "is --url right, and is a server such as `skidway local-store` running?"
 _NO_ROUTE = ("404: Not Found", "405: Method Not Allowed")
 
 
@@ -61,12 +62,12 @@ def call(client: httpx.Client, method: str, path: str, **options: Any) -> httpx.
     is_streamed = options.pop("stream", False)
     try:
         reply = client.send(client.build_request(method, path, **options), stream=is_streamed)
-        if reply.is_success:
+        if reply.is_success and not _is_page(reply):
             return reply
         reply.read()
     except httpx.TransportError as error:
         server = client.base_url.netloc.decode()
-        raise ServerError(f"cannot reach {server}: {error}; is --url right?") from error
+        raise ServerError(f"cannot reach {server}: {error}; {_NO_SERVER}") from error
     raise ServerError(_problem(reply), reply.status_code)
 
 
@@ -76,9 +77,15 @@ def _problem(reply: httpx.Response) -> str:
         return "wrong credentials; set P_USERNAME and P_PASSWORD, or P_API_KEY"
     if text in _NO_ROUTE:
         return f"there is no {reply.url.path}; is --url right? An ingestor only takes events"
-    if not text or "html" in reply.headers.get("Content-Type", ""):  # A proxy's page.
-        return f"the server answered {reply.status_code} {reply.reason_phrase}"
-    return text
+    answer = f"the server answered {reply.status_code} {reply.reason_phrase}"
+    if _is_page(reply) and reply.status_code < httpx.codes.BAD_GATEWAY:
+        return f"{answer} with a web page; is --url right?"
+    return answer if _is_page(reply) or not text else text
+
+
+def _is_page(reply: httpx.Response) -> bool:
+    """The API has none, so this comes from a proxy, or from another program on that port."""
+    return "html" in reply.headers.get("Content-Type", "")
 
 
 def _is_loopback(host: str) -> bool:

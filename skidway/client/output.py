@@ -49,6 +49,8 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
         unfinished = target.with_name(f"{target.name}.{os.getpid()}.part")
         try:
             with unfinished.open("wb") as out:
+                if target.exists():  # A private file stays private.
+                    shutil.copymode(target, unfinished)
                 yield out
             unfinished.replace(target)
         except OSError as error:

@@ -9,6 +9,7 @@ import pytest
 
 from deploy.processes import free_port
 from tests.support.access import new_key, new_role, privilege
+from tests.support.alerting import receiving
 from tests.support.api import ok
 from tests.support.command import on_a_terminal, records, run, started
 
@@ -92,7 +93,13 @@ def test_failures_name_their_cause(server, logs):
     assert "nothing" in run(server, "query", f"SELECT nothing FROM {logs}", status=1)[1]
     assert "P_PASSWORD" in run(server, "query", "SELECT 1", status=1, P_PASSWORD="wrong")[1]
     nobody = SimpleNamespace(url=f"127.0.0.1:{free_port()}")
-    assert "cannot reach 127.0.0.1" in run(nobody, "query", "SELECT 1", status=1)[1]
+    assert "skidway local-store" in run(nobody, "query", "SELECT 1", status=1)[1]
+
+
+def test_another_programs_page_is_not_taken_for_an_answer():
+    with receiving() as site:
+        site.replies.append((200, {"Content-Type": "text/html"}))
+        assert "a web page; is --url right?" in run(site, "query", "SELECT 1", status=1)[1]
 
 
 def test_an_error_names_the_flag_and_shows_a_log_as_text(server, logs, tmp_path):
@@ -103,10 +110,11 @@ def test_an_error_names_the_flag_and_shows_a_log_as_text(server, logs, tmp_path)
     assert "boom\\x1b[2J" in run(server, "query", cast, status=1)[1]
 
 
-def test_output_goes_through_a_link(server, tmp_path):
+def test_output_goes_through_a_link_and_keeps_a_file_private(server, tmp_path):
+    (tmp_path / "a.json").touch(0o600)
     (link := tmp_path / "latest").symlink_to("a.json")
     run(server, "query", "SELECT 1 AS n", "-o", link)
-    assert link.is_symlink()
+    assert (link.is_symlink(), link.stat().st_mode & 0o777) == (True, 0o600)
     assert json.loads((tmp_path / "a.json").read_text()) == {"n": 1}
 
 
