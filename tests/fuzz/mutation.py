@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.protocols import _field, _varint
+from tests.support.protocols import field, varint
 
 AWKWARD = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"'\\(),-.019:=[]{}\x1b\x1f\x7f\x80\xff"),
@@ -88,13 +88,13 @@ def vary_wire(random, data):
     except (ValueError, IndexError):
         return mutate(random, data, (), [b"a_2", b"message", b"timestamp", b"body"])
     if value is not None and random.random() < 0.85:
-        whole = _field(number, vary_wire(random, value))
+        whole = field(number, vary_wire(random, value))
     else:
         extreme = random.choice([*NUMBERS, -1]) % 2**64
-        encoded = {0: _varint(extreme), 1: extreme.to_bytes(8, "little")}.get(whole[0] & 7)
+        encoded = {0: varint(extreme), 1: extreme.to_bytes(8, "little")}.get(whole[0] & 7)
         renumbered = bytes([random.randint(1, 15) << 3 | whole[0] & 7]) + whole[1:]
         whole = random.choice([b"", whole * 2, renumbered, *[whole[:1] + (encoded or b"\0")] * 2])
-    return b"".join(whole if place == at else field[2] for place, field in enumerate(fields))
+    return b"".join(whole if place == at else each[2] for place, each in enumerate(fields))
 
 
 def _fields(data):

@@ -6,15 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.catalog.schema import SERVER_COLUMNS, StreamConfig
+from common.catalog.schema import StreamConfig
 from common.events.body import Body
-from common.events.columns import Columns
 from common.events.fitting import fit
-from common.events.leaves import flatten
 from common.events.splitter import Splitter
-from ingestor.decoding.columnar import ColumnarReader
 from ingestor.decoding.scanner import scan
 from ingestor.decoding.shape import Unfamiliar
+from tests.support.readers import DEPTH, check_columnar, check_scanner, taught
 
 NUMBERS = ["0", "-0", "7", "-0.0", "1.5", "1.50", "1e3", "0.30000000000000004", "1e-999", "1e999"]
 NUMBERS += ["9007199254740993", "18446744073709551616", "0.1000000000000000000001", "NaN"]
@@ -27,7 +25,6 @@ FAMILIES = [NUMBERS, NUMBERS[:1] + NUMBERS[2:7], STRINGS, STRINGS[:-1], LISTS, L
 FAMILIES += [["true", "false"], ["{}", "null"], NUMBERS + STRINGS + LISTS]
 KEYS = ["a", "b", "a_b", "p_tags", 'q\\"', "\\u0061", "\x7f", ""]
 SPACES = ["", "", " ", "\r\n\t "]
-DEPTH = 3
 
 
 def objects_of(members):
@@ -62,34 +59,6 @@ SHAPES = st.recursive(
 )
 
 
-def exact(bodies, schema, limit):
-    records = [record for body in bodies for record in Splitter(body).records]
-    events = flatten([record.event for record in records if not record.fault], DEPTH)
-    return records, events, fit(events, schema, StreamConfig(), limit, 0)
-
-
-def taught(bodies, limit=1000):
-    reader = ColumnarReader()
-    _, events, fitted = exact(bodies, SERVER_COLUMNS, limit)
-    reader.learn(events, Columns(fitted.schema, limit))
-    return reader, fitted.schema
-
-
-def values(fitted):
-    """As text, so that -0.0 differs from 0.0. Sibling names may be numbered in another order."""
-    places = {c.name: (c.path, c.sibling_of, c.type, c.pinned) for c in fitted.schema}
-    columns = {places[name]: array.to_pylist() for name, array in fitted.columns.items()}
-    return {place: repr(column) for place, column in columns.items() if place[0]}
-
-
-def described(events):
-    leaves = [
-        (leaf.path, leaf.type, repr(leaf.values.to_pylist()), leaf.rows.tolist(), leaf.literals)
-        for leaf in events.leaves
-    ]
-    return events.count, leaves, list(events.keys.items())
-
-
 def test_the_scanner_agrees_with_the_exact_reader():
     answered = []
 
@@ -98,15 +67,7 @@ def test_the_scanner_agrees_with_the_exact_reader():
     def compare(data):
         body = bodies_of(objects_of({"a": data.draw(SHAPES), "b": data.draw(SHAPES)}))
         bodies = data.draw(st.lists(body, min_size=1, max_size=2) | damaged(body))
-        try:
-            events, counts = scan(bodies, DEPTH)
-        except Unfamiliar:
-            return
-        records, expected, _ = exact(bodies, SERVER_COLUMNS, 1000)
-        assert not any(record.fault for record in records)
-        assert counts == [len(Splitter(body).records) for body in bodies]
-        assert described(events) == described(expected)
-        answered.append(bool(events.leaves))
+        answered.append(check_scanner(bodies))
 
     compare()
     assert sum(answered) > 150
@@ -126,16 +87,7 @@ def test_arrows_reader_agrees_with_the_exact_reader():
         for body in later:
             good = [record.event for record in Splitter(body).records if not record.fault]
             assert Body(body).events == good
-        reader, schema = taught(earlier + later[:1], limit)
-        try:
-            events, counts = reader.read(later)
-        except Unfamiliar:
-            return
-        records, _, expected = exact(later, schema, limit)
-        assert not any(record.fault for record in records)
-        assert counts == [len(Splitter(body).records) for body in later]
-        assert values(fit(events, schema, StreamConfig(), limit, 0)) == values(expected)
-        answered.append(bool(events.leaves))
+        answered.append(check_columnar(earlier + later[:1], later, limit))
 
     compare()
     assert sum(answered) > 150

@@ -7,9 +7,8 @@ import msgspec
 import pyarrow as pa
 
 from common.events import parcel
-from tests.ingestor.protocols.test_limits import nest
 from tests.limits.limit import MIB, Limit, names, padded
-from tests.support.protocols import bulk, bulk_body, firehose, loki, loki_protobuf, otlp, text
+from tests.support.protocols import bulk, bulk_body, firehose, loki, loki_protobuf, nest, otlp, text
 
 RECORD = b"\x12\x00"  # An empty one, in a scope.
 ONE_LOG = nest((1, 2), RECORD)

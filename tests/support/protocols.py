@@ -69,24 +69,29 @@ def statuses(response):
     return [next(iter(item.values()))["status"] for item in ok(response).json()["items"]]
 
 
-def _varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
-def _field(number, data):
-    return bytes([number << 3 | 2]) + _varint(len(data)) + data
+def field(number, data):
+    return bytes([number << 3 | 2]) + varint(len(data)) + data
+
+
+def nest(path, data):
+    """Put the data in a field of a field of..., by their numbers."""
+    return field(path[0], nest(path[1:], data)) if path else data
 
 
 def loki_protobuf(*streams):
     """Written from push.proto by hand, so that it checks the server's declaration of it."""
 
     def entry(nanos, line, metadata=()):
-        time = b"\x08%b\x10%b" % tuple(map(_varint, divmod(nanos, 10**9)))
-        listed = (_field(3, _field(1, name) + _field(2, value)) for name, value in metadata)
-        return _field(2, _field(1, time) + _field(2, line) + b"".join(listed))
+        time = b"\x08%b\x10%b" % tuple(map(varint, divmod(nanos, 10**9)))
+        listed = (field(3, field(1, name) + field(2, value)) for name, value in metadata)
+        return field(2, field(1, time) + field(2, line) + b"".join(listed))
 
     push = b"".join(
-        _field(1, _field(1, labels) + b"".join(entry(*each) for each in entries))
+        field(1, field(1, labels) + b"".join(entry(*each) for each in entries))
         for labels, entries in streams
     )
     return pa.compress(push, "snappy", asbytes=True)

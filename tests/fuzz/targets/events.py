@@ -7,17 +7,13 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
-from common.catalog.schema import SERVER_COLUMNS, StreamConfig
 from common.clock import EPOCH
 from common.events import times
 from common.events.body import Body
-from common.events.fitting import fit
 from common.events.splitter import Splitter
-from ingestor.decoding.scanner import scan
-from ingestor.decoding.shape import Unfamiliar
 from tests.fuzz.engine import Target
 from tests.fuzz.mutation import JSON_ATOMS, encoded, on_text, vary_json
-from tests.ingestor.test_readers import DEPTH, described, exact, taught, values
+from tests.support.readers import check_columnar, check_scanner
 
 BODIES = encoded(
     '{"a":1,"b":"x","o":{"a":1.5,"l":["p","q"]},"t":true}\n{"a":2,"b":"é\\n","o":{"a":2.5}}\n',
@@ -46,27 +42,8 @@ def splitter(data):
     return good
 
 
-def scanner(data):
-    with suppress(Unfamiliar):
-        events, counts = scan([data], DEPTH)
-        records, expected, _ = exact([data], SERVER_COLUMNS, 1000)
-        assert not any(record.fault for record in records)
-        assert counts == [len(records)]
-        assert described(events) == described(expected)
-        return events.leaves
-
-
 def columnar(data):
-    for lessons in ([BODIES[0]], [data]):
-        reader, schema = taught(lessons)
-        with suppress(Unfamiliar):
-            events, counts = reader.read([data])
-            records, _, expected = exact([data], schema, 1000)
-            assert not any(record.fault for record in records)
-            assert counts == [len(records)]
-            assert values(fit(events, schema, StreamConfig(), 1000, 0)) == values(expected)
-            return events.leaves
-    return None
+    return check_columnar([BODIES[0]], [data]) or check_columnar([data], [data])
 
 
 def instants(text):
@@ -91,7 +68,7 @@ TIMES = encoded(
 )
 TARGETS = {
     "splitter": Target(splitter, BODIES, WORDS, vary_json, quick=2000),
-    "scanner": Target(scanner, BODIES, WORDS, vary_json, quick=600),
+    "scanner": Target(lambda data: check_scanner([data]), BODIES, WORDS, vary_json, quick=600),
     "columnar": Target(columnar, BODIES, WORDS, vary_json, quick=300, largest=15_000),
     "times": Target(on_text(instants), TIMES, b"T Z z UTC + - : . 00 59 e".split(), quick=2000),
 }

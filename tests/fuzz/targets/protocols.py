@@ -23,14 +23,8 @@ from ingestor.protocols.otlp.traces import TRACES
 from tests.fuzz.engine import Target
 from tests.fuzz.mutation import encoded, vary_json, vary_wire
 from tests.fuzz.targets.events import BODIES, WORDS
-from tests.ingestor.protocols.test_readers import (
-    DEPTH,
-    NOW,
-    check_alike,
-    push_in_json,
-    push_in_protobuf,
-)
 from tests.support.protocols import NANOS, any_value, bulk_body, otlp_logs, pairs
+from tests.support.readers import DEPTH, NOW, check_alike, push_in_json, push_in_protobuf
 
 LIMIT = 10 * 2**20
 OWN = pairs({"a": "x", "b": 300, "c": 0.5, "d": [True, "é"], "e": {"f": b"\xff"}})

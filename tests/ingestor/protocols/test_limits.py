@@ -11,15 +11,7 @@ from hypothesis import strategies as st
 from ingestor.protocols.batch import MAX_GROUPS, MAX_ITEMS
 from ingestor.protocols.documents import count_items
 from tests.support.api import ok
-from tests.support.protocols import JSON, call, firehose, loki, otlp
-
-
-def nest(path, data):
-    """Put the data in a field of a field of..., by their numbers."""
-    for number in reversed(path):
-        size = bytes(len(data) >> shift & 127 | 128 for shift in (0, 7, 14))
-        data = bytes([number << 3 | 2]) + size + bytes([len(data) >> 21]) + data
-    return data
+from tests.support.protocols import JSON, call, firehose, loki, nest, otlp
 
 
 def spread(path, number):

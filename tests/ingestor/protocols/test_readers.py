@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from common.events.body import Body
-from common.events.leaves import flatten
 from ingestor.protocols.loki import by_column, rows
 from ingestor.protocols.otlp.logs import LOGS
 from ingestor.protocols.otlp.traces import TRACES
@@ -26,8 +24,7 @@ from tests.support.protocols import (
     otlp_logs,
     pairs,
 )
-
-LIMIT, NOW, DEPTH = 10**6, NANOS + 5, 3
+from tests.support.readers import DEPTH, LIMIT, NOW, check_alike, push_in_json, push_in_protobuf
 
 TEXT = st.text(max_size=3) | st.just("long " * 40)
 KEYS = st.sampled_from(["a", "a_2", "b", "é", ""])
@@ -107,25 +104,6 @@ ENTRIES = st.lists(
 STREAMS = st.lists(st.tuples(st.sampled_from([{}, {"app": "x"}]), ENTRIES), min_size=1, max_size=2)
 
 
-def push_in_protobuf(streams):
-    def entry(time, line, metadata):
-        return time, line.encode(), [(k.encode(), v.encode()) for k, v in metadata.items()]
-
-    listed = [
-        (b'{app="x"}' if labels else b"{}", [entry(*each) for each in entries])
-        for labels, entries in streams
-    ]
-    return rows.unsnap(loki_protobuf(*listed), LIMIT)
-
-
-def push_in_json(streams):
-    listed = [
-        {"stream": labels, "values": [[str(time), *rest] for time, *rest in entries]}
-        for labels, entries in streams
-    ]
-    return json.dumps({"streams": listed}).encode()
-
-
 LOG_REQUESTS = requests(LogsData, "resource_logs", "scope_logs", "log_records", RECORD)
 SPAN_REQUESTS = requests(TracesData, "resource_spans", "scope_spans", "spans", SPAN)
 READERS = {
@@ -134,24 +112,6 @@ READERS = {
     "loki": (STREAMS.map(push_in_protobuf), by_column.PROTOBUF, rows.decode_protobuf),
     "loki in JSON": (STREAMS.map(push_in_json), by_column.JSON, rows.decode_json),
 }
-
-
-def cells(events):
-    found = {}
-    for leaf in events.leaves:
-        values = leaf.values if leaf.literals is None else leaf.literals
-        assert list(leaf.row_numbers()) == sorted(set(leaf.row_numbers()))
-        for row, value in zip(leaf.row_numbers().tolist(), values.to_pylist(), strict=True):
-            assert found.setdefault((row, leaf.path), cell := (leaf.type, repr(value))) is cell
-    return found
-
-
-def check_alike(read, bodies, decode):
-    batches = [decode(body, LIMIT, NOW) for body in bodies]
-    lines = [line for batch in batches for line in batch.lines]
-    assert not any(batch.refused for batch in batches)
-    assert read[1] == [len(batch.lines) for batch in batches]
-    assert cells(read[0]) == cells(flatten(Body(b"\n".join(lines)).events, DEPTH))
 
 
 @pytest.mark.parametrize("name", READERS)
