@@ -13,6 +13,7 @@ PACKAGES = {
     "redis-server": "redis-server >=8,<9",
     "minio": "minio-server >=2025.1.20",
     "nginx": "nginx >=1.26",
+    "curl": "curl",
     "wrk": "wrk",
     "curl": "curl",
     "etcd": "etcd",

@@ -10,7 +10,7 @@ from tests.limits.caps import capped
 from tests.limits.limit import MIB, names, padded
 from tests.support.alerting import LOOPBACK, set_policy
 from tests.support.api import ok, refused
-from tests.support.deployments import Standalone, running
+from tests.support.deployments import Standalone, refusal_to_start, running
 
 LIMITS = ingesting.LIMITS | asking.LIMITS
 LISTS = ("filters", "dashboards", "views", "user", "role")
@@ -82,6 +82,34 @@ def test_one_users_views(server):
     assert {view["name"] for view in server.api.get("/views")} & replies.keys() == set(kept)
     for name in kept:
         ok(server.api.http.delete(f"/views/{name}"))
+
+
+def test_streams_in_a_statement(start_server):
+    server = start_server()
+    for name in names(999, "s{}"):
+        ok(server.api.create(name))
+    server.api.ingest("s999", {"n": 1})
+    # In groups, since DataFusion takes far longer to plan one long chain.
+    scans = names(1000, "SELECT p_tags FROM s{}")
+    union = " UNION ALL ".join(f"({' UNION ALL '.join(scans[n::25])})" for n in range(25))
+    with capped(server.pid):
+        refused(
+            server.api.query("SELECT 1 FROM " + ", ".join(names(10_000, "s{}"))),
+            400,
+            "at most 1000",
+        )
+        assert server.api.rows(union) == [{"p_tags": ""}]
+
+
+def test_the_least_memory_for_a_query(start_server, tmp_path):
+    line = refusal_to_start(Standalone(tmp_path / "less", P_QUERY_MEMORY_LIMIT="0.24"))
+    assert "P_QUERY_MEMORY_LIMIT" in line
+    assert "0.25" in line
+    api = start_server(P_QUERY_MEMORY_LIMIT="0.25").api
+    api.ingest("app", [{"n": n, "message": f"order {n}"} for n in range(50_000)])
+    api.flush("app")
+    assert api.column("SELECT count(DISTINCT message) FROM app") == [50_000]
+    assert api.column("SELECT n FROM app ORDER BY n") == list(range(50_000))
 
 
 @pytest.mark.parametrize(

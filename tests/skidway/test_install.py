@@ -1,5 +1,6 @@
 """Installed away from the checkout, the command does the same job."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -25,10 +26,10 @@ def test_an_installed_skidway_stores_and_answers(programs, tmp_path, origin):
         build = [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, CHECKOUT]
         subprocess.run(build, check=True)
         [source] = tmp_path.glob("*.whl")
-    elif (CHECKOUT / ".git").exists():
+    elif (CHECKOUT / ".git").exists() and shutil.which("git"):
         source = f"git+{CHECKOUT.as_uri()}"
     else:
-        pytest.skip("this copy of the source is not a git checkout")
+        pytest.skip("this needs git, and a checkout")
     subprocess.run([programs / "pip", "uninstall", "--quiet", "--yes", "skidway"], check=True)
     lock = ["--constraint", CHECKOUT / "requirements.lock"]
     subprocess.run([programs / "pip", "install", "--quiet", *lock, source], check=True)
