@@ -15,7 +15,6 @@ PACKAGES = {
     "nginx": "nginx >=1.26",
     "curl": "curl",
     "wrk": "wrk",
-    "curl": "curl",
     "etcd": "etcd",
     "kube-apiserver": "kubernetes-server >=1.34",
     "kubectl": "kubernetes-client >=1.34",

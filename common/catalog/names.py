@@ -42,4 +42,5 @@ def writable_stream_name(text: str) -> StreamName:
 
 
 def no_such_stream(name: str) -> ServiceError:
-    return ServiceError(Kind.NOT_FOUND, f"stream {excerpt(name)} does not exist; create it first")
+    advice = "check its name, or create it first"
+    return ServiceError(Kind.NOT_FOUND, f"stream {excerpt(name)} does not exist; {advice}")

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from common.catalog import commits
 from common.catalog.files import total
 from common.catalog.head import Head, Trashed
-from common.catalog.names import StreamName, no_such_stream
+from common.catalog.names import StreamName
 from common.catalog.schema import StreamConfig
 from common.clock import SECOND, rfc3339
 from common.errors import Kind, ServiceError, excerpt
@@ -160,7 +160,7 @@ class Trash:
     def _read(self, name: StreamName) -> Head:
         if head := self._catalog.heads.read_even_if_deleted(name):
             return head
-        raise no_such_stream(name)
+        raise ServiceError(Kind.NOT_FOUND, f"the trash has no stream {name!r}")
 
     def _find(self, head: Head, wanted: str | None) -> list[Trashed]:
         found = [item for item in head.trash if wanted in (None, item.head.incarnation)]
