@@ -1,8 +1,5 @@
 """The head: the one object of a stream that ever changes.
 
-It changes only by compare-and-swap, in `Heads.update`. A write can succeed and still be reported
-as lost, so every change must do nothing when it finds its own work already done.
-
 A deleted stream keeps its head as a tombstone, because some stores let `If-Match` pass on a
 missing key. Creating the stream again gives it a new incarnation, which every segment, file and
 manifest carries, so the old rows cannot come back by themselves. Until it is purged, the deleted
@@ -18,15 +15,14 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from common.catalog.budget import StreamBudget
-from common.catalog.files import Shares, Totals, pooled
-from common.catalog.layout import head_key, is_ours
-from common.catalog.names import StreamName, no_such_stream
+from common.catalog.files import Shares, Totals, pooled, total
+from common.catalog.layout import head_key
+from common.catalog.names import StreamName
 from common.catalog.portable import Form, Portable
 from common.catalog.schema import SERVER_COLUMNS, Schema, StreamConfig
 from common.clock import SECOND
-from common.store.base import ObjectStore, StoreError
-from common.store.impatient import ImpatientStore
-from common.store.registers import Register, Registers
+from common.store.documents import Unreadable
+from common.store.registers import Register
 
 # A writer acknowledges rows on the strength of a head that it read at most this long ago. Whoever
 # deletes a stream must either tell its writers, or wait this out.
@@ -118,6 +114,11 @@ class Head(Register, frozen=True):
     trash: tuple[Trashed, ...] = ()
     sweep_at: int | None = None  # Strays may hold deleted rows, and must not wait for long.
 
+    def check_place(self, key: str) -> None:
+        """A copy names the original's files: tending it would delete the files of both."""
+        if key != head_key(self.name):
+            raise Unreadable(f"{key} is the head of {self.name!r}; move this folder elsewhere")
+
     @property
     def incarnations(self) -> tuple[str, ...]:
         return self.incarnation, *self.absorbed
@@ -136,6 +137,11 @@ class Head(Register, frozen=True):
     def holders(self) -> list["Head"]:
         """Whatever has rows under this name: the stream, and those in its trash."""
         return [head for head in (self, *(item.head for item in self.trash)) if not head.deleted]
+
+    @property
+    def folded(self) -> Totals:
+        """What its manifests list."""
+        return total(day.totals for day in self.days.values())
 
     @property
     def manifests(self) -> list[str]:
@@ -169,75 +175,3 @@ def new_head(
 ) -> Head:
     incarnation = secrets.token_hex(4)
     return Head(name, incarnation, now, config or StreamConfig(), SERVER_COLUMNS + declared)
-
-
-class Heads:
-    def __init__(self, store: ObjectStore | ImpatientStore) -> None:
-        self._store = store
-        self._registers = Registers(store, Head)
-
-    def read(self, name: StreamName) -> Head | None:
-        """The stream's head as it is now, or None if there is no such stream."""
-        return _alive(self.read_even_if_deleted(name))
-
-    def read_even_if_deleted(self, name: StreamName) -> Head | None:
-        return self._registers.read(head_key(name))
-
-    def last_seen(self, name: StreamName) -> Head | None:
-        return _alive(self._registers.last_seen(head_key(name)))
-
-    def all_last_seen(self) -> list[Head]:
-        """Tombstones are among them."""
-        return self._registers.all_last_seen()
-
-    def read_holder(self, name: StreamName, incarnation: str) -> Head | None:
-        head = self.read_even_if_deleted(name)
-        return head.holder_of(incarnation) if head else None
-
-    def create(self, founded: Head) -> Head:
-        """Found the stream unless it exists, and return the head that it has either way."""
-        return self.update(founded.name, lambda head: head or founded)
-
-    def amend(self, name: StreamName, change: Callable[[Head], Head]) -> Head:
-        """`update`, for a stream that must exist."""
-
-        def amended(head: Head) -> Head:
-            if head.deleted:
-                raise no_such_stream(name)
-            return change(head)
-
-        return self.amend_even_if_deleted(name, amended)
-
-    def update(self, name: StreamName, change: Callable[[Head | None], Head]) -> Head:
-        """Apply `change` to the current head until the result sticks, and return that result."""
-
-        def updated(current: Head | None) -> Head:
-            changed = change(_alive(current))
-            if current is None:
-                self._check_never_existed(name)
-                return changed
-            return changed.in_place_of(current) if current.deleted else changed
-
-        return self._registers.update(head_key(name), updated)
-
-    def amend_even_if_deleted(self, name: StreamName, change: Callable[[Head], Head]) -> Head:
-        def amended(head: Head | None) -> Head:
-            if head is None:
-                raise no_such_stream(name)
-            return change(head)
-
-        return self._registers.update(head_key(name), amended)
-
-    def _check_never_existed(self, name: StreamName) -> None:
-        """A new head over a stream that lost its own would have the old files swept away."""
-        keys = self._store.keys(f"{name}/")
-        has_files = any(map(is_ours, keys))
-        if has_files and not self._store.get(head_key(name)):
-            raise StoreError(
-                f"{head_key(name)} is missing, but the stream's files are there; "
-                f"restore it, or remove everything under {name}/"
-            )
-
-
-def _alive(head: Head | None) -> Head | None:
-    return None if head is None or head.deleted else head

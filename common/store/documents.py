@@ -10,6 +10,13 @@ from common.store.base import ObjectStore
 FORMAT_VERSION = 1
 
 
+class Unreadable(ServiceError):
+    """One document is damaged, or newer than this release. The store itself is sound."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Kind.UNAVAILABLE, message)
+
+
 class Document(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
 
@@ -25,14 +32,13 @@ def decode(shape: type[D], data: bytes, name: str) -> D:
     try:
         version = msgspec.json.decode(data, type=Document).version
         if version > FORMAT_VERSION:
-            raise ServiceError(
-                Kind.UNAVAILABLE,
+            raise Unreadable(
                 f"{name} has format {version}, and this release reads up to {FORMAT_VERSION}; "
-                "upgrade this node",
+                "upgrade this node"
             )
         return msgspec.json.decode(data, type=shape)
     except ValueError as error:
-        raise ServiceError(Kind.UNAVAILABLE, f"{name} is damaged: {error}") from error
+        raise Unreadable(f"{name} is damaged: {error}") from error
 
 
 def read(store: ObjectStore, key: str, shape: type[D]) -> D | None:

@@ -24,6 +24,9 @@ class Register(documents.Document, frozen=True, kw_only=True):
     revision: int = 0  # Counts writes, so no etag ever comes back.
     writes: tuple[str, ...] = ()  # The ids of the latest.
 
+    def check_place(self, key: str) -> None:
+        """Raises `Unreadable` if it does not belong under the key where it was found."""
+
 
 R = TypeVar("R", bound=Register)
 
@@ -74,5 +77,6 @@ class Registers(Generic[R]):
             return None, None
         if register is None or stored is not cached:
             register = documents.decode(self._shape, stored.data, key)
+            register.check_place(key)
             self._seen[key] = stored, register
         return stored.etag, register

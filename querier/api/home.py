@@ -22,17 +22,17 @@ class HomeApi:
     async def home(self, request: web.Request) -> web.Response:
         caller = request[CALLER]
         heads, rules = await asyncio.gather(
-            asyncio.to_thread(self.catalog.streams), self.alerts.visible(caller)
+            asyncio.to_thread(self.catalog.listing), self.alerts.visible(caller)
         )
         datasets = [
             {
-                "title": head.name,
-                "datasetType": head.config.telemetry_type,
+                "title": name,
+                "datasetType": head.config.telemetry_type if head else "logs",
                 "datasetFormat": "json",
-                "ingestion": bool(head.days or head.epochs),
+                "ingestion": bool(head and (head.days or head.epochs)),
             }
-            for head in heads
-            if caller.may(Action.LIST_STREAMS, head.name)
+            for name, head in heads.items()
+            if caller.may(Action.LIST_STREAMS, name)
         ]
         triggered = sum(bool(rule.state.firing) for rule in rules)
         return json_response({"datasets": datasets, "triggeredAlertsCount": triggered})

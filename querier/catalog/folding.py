@@ -18,11 +18,10 @@ from common.catalog.layout import SegmentId
 from common.catalog.names import StreamName
 from common.checkpoints import Checkpoint
 from common.clock import date_of
-from querier.catalog.reader import Catalog, Vanished
+from querier.catalog.reader import Catalog, retried
 from querier.compaction import policy
 
 MAX_RECORDS_PER_EPOCH = 2000  # In one fold. A longer backlog takes several.
-MAX_ATTEMPTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +31,8 @@ class Folder:
 
     def fold(self, name: StreamName) -> None:
         """Fold every record that is there now."""
-        attempts = 0
-        while True:
-            try:
-                if not self._fold_some(name):
-                    return
-            except Vanished:  # Another query node folded first.
-                attempts += 1
-                if attempts == MAX_ATTEMPTS:
-                    raise
+        while retried(lambda: self._fold_some(name)):
+            pass
 
     def with_files(
         self, head: Head, files: list[DataFile], litter: set[str], without: Sequence[DataFile] = ()

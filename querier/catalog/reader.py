@@ -1,24 +1,30 @@
 """Read the catalog. Manifests and commit records never change, so they are cached by name."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast
+from contextlib import suppress
+from typing import TypeVar, cast
 
 from cachetools import LRUCache
 
 from common.catalog.files import CommitRecord, DataFile, Manifest
-from common.catalog.head import Head, Heads
+from common.catalog.head import Head
+from common.catalog.heads import Heads
 from common.catalog.layout import SegmentId, commit_key
 from common.catalog.names import StreamName, is_stream_name, no_such_stream
 from common.errors import Kind, ServiceError
 from common.settings import MIB
 from common.store import documents
 from common.store.base import ObjectStore
-from common.store.documents import D
+from common.store.documents import D, Unreadable
 
 CACHE_BYTES = 128 * MIB
 ENTRY_BYTES = 1024  # What even the smallest takes in memory.
 PARALLEL_READS = 16
+MAX_ATTEMPTS = 10
+
+T = TypeVar("T")
 
 
 class Vanished(ServiceError):
@@ -26,6 +32,14 @@ class Vanished(ServiceError):
 
     def __init__(self, what: str) -> None:
         super().__init__(Kind.UNAVAILABLE, f"{what} is missing")
+
+
+def retried(job: Callable[[], T]) -> T:
+    """Run a job that starts from the head, and again if another change takes something from it."""
+    for _ in range(MAX_ATTEMPTS - 1):
+        with suppress(Vanished):
+            return job()
+    return job()
 
 
 class Catalog:
@@ -46,12 +60,15 @@ class Catalog:
         return [StreamName(name) for name in self.store.top_folders() if is_stream_name(name)]
 
     def streams(self) -> list[Head]:
-        return [head for head in self.all_heads() if not head.deleted]
+        return [head for head in self.listing().values() if head]
+
+    def listing(self) -> dict[StreamName, Head | None]:
+        """Every stream, with None for a head that cannot be read."""
+        return {name: h for name, h in self._survey().items() if not (h and h.deleted)}
 
     def all_heads(self) -> list[Head]:
-        """Tombstones are among them."""
-        found = self._readers.map(self.heads.read_even_if_deleted, self.folders())
-        return [head for head in found if head]
+        """All that can be read. Tombstones are among them."""
+        return [head for head in self._survey().values() if head]
 
     def files(self, head: Head, dates: list[str]) -> list[DataFile]:
         return self.listed_in([head.days[date].manifest for date in dates])
@@ -83,6 +100,18 @@ class Catalog:
             for key in [key for key in self._cache if key not in current]:
                 if key.partition("/")[0] in names:
                     del self._cache[key]
+
+    def _survey(self) -> dict[StreamName, Head | None]:
+        """A head that cannot be read stops no other stream. Whoever asks for its own hears why."""
+
+        def read(name: StreamName) -> dict[StreamName, Head | None]:
+            try:
+                head = self.heads.read_even_if_deleted(name)
+            except Unreadable:
+                return {name: None}
+            return {name: head} if head else {}
+
+        return {n: h for found in self._readers.map(read, self.folders()) for n, h in found.items()}
 
     def _read_all(self, keys: list[str], shape: type[D]) -> list[D]:
         with self._cache_lock:

@@ -8,11 +8,13 @@ once, and again when every such query has ended.
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from common.catalog.head import Head
 from common.catalog.names import StreamName
 from common.errors import ServiceError
+from common.store.documents import Unreadable
 from common.tasks import repeat
 from querier.catalog.rewriting import Rewriter, objects_of
 from querier.hot import names
@@ -81,8 +83,9 @@ class Caches:
             try:
                 self._strike_listed(head, own)
             except ServiceError:
-                if self._catalog.heads.read_even_if_deleted(head.name) != head:
-                    continue
+                with suppress(Unreadable):
+                    if self._catalog.heads.read_even_if_deleted(head.name) != head:
+                        continue
             unlisted |= own  # If its catalog is damaged, that is whatever was left.
             done.append(head)
         self._hot_tier.forget(unlisted)

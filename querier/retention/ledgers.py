@@ -4,7 +4,8 @@ A ledger follows its rows: into the trash, into a stream that they are joined wi
 bucket. Without it an import would bring them a second time.
 """
 
-from common.catalog.head import Head, Heads
+from common.catalog.head import Head
+from common.catalog.heads import Heads
 from common.catalog.names import StreamName
 from common.store import deployment
 from common.store.base import ObjectStore

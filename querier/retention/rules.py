@@ -62,9 +62,7 @@ def expired(head: Head, now: int, files_of: Callable[[str], list[DataFile]]) -> 
     """Oldest first. `files_of` is asked only for the days that may lose some."""
     rule = retention_of(head) or Retention()
     first_kept = date_of(now - rule.days * DAY) if rule.days else ""
-    spare_bytes = 0
-    if rule.max_bytes:
-        spare_bytes = sum(day.totals.stored_bytes for day in head.days.values()) - rule.max_bytes
+    spare_bytes = head.folded.stored_bytes - rule.max_bytes if rule.max_bytes else 0
     for date in sorted(head.days):
         if date >= first_kept and spare_bytes <= 0:
             return

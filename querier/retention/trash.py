@@ -19,10 +19,10 @@ from common.catalog.names import StreamName
 from common.catalog.schema import StreamConfig
 from common.clock import SECOND, rfc3339
 from common.errors import Kind, ServiceError, excerpt
+from common.store.documents import Unreadable
 from common.tasks import attempt
-from querier.catalog.reader import PARALLEL_READS, Catalog, Vanished
+from querier.catalog.reader import PARALLEL_READS, Catalog, Vanished, retried
 from querier.catalog.rewriting import Rewriter
-from querier.catalog.snapshot import MAX_ATTEMPTS
 from querier.catalog.sweeping import sweep
 from querier.cluster.peers import Peers
 from querier.retention import ledgers
@@ -101,14 +101,8 @@ class Trash:
             # The uploads of a rewrite from before the deletion may have been swept.
             return replace(item.head, generation=item.head.generation + 1).in_place_of(head)
 
-        for attempts_left in reversed(range(MAX_ATTEMPTS)):
-            try:
-                heads = self._catalog.heads
-                head = await asyncio.to_thread(heads.amend_even_if_deleted, name, restored)
-                break
-            except Vanished:  # The present stream was being folded.
-                if not attempts_left:
-                    raise
+        amend = self._catalog.heads.amend_even_if_deleted
+        head = await asyncio.to_thread(retried, lambda: amend(name, restored))
         folder.checkpoint("restore.marked")
         await attempt("remove old manifests", asyncio.to_thread(folder.tidy, head, litter))
         await self._announce(former)
@@ -170,11 +164,10 @@ class Trash:
         raise ServiceError(Kind.NOT_FOUND, f"the trash has no stream {head.name!r}{which}")
 
     def _describe(self, item: Trashed) -> DeletedStream:
-        head = item.head
-        held = total(day.totals for day in head.days.values())
+        head, held = item.head, item.head.folded
         if head.epochs:
             segments = commits.unfolded(head, commits.last_listed(self._catalog.store, head.name))
-            with suppress(Vanished):  # It has just been restored or purged.
+            with suppress(Vanished, Unreadable):  # Just restored or purged, or else damaged.
                 records = self._catalog.records(head.name, segments)
                 held += total(file.totals for record in records for file in record.files)
         times = rfc3339(item.deleted_at), rfc3339(item.expires)

@@ -78,3 +78,4 @@ def test_a_running_node_leaves_a_newer_stream_alone(start_server):
     refused(server.api.query("SELECT * FROM newer"), 503, TOO_NEW)
     assert head.read_bytes() == written
     assert server.api.count("other") == 1
+    assert server.api.get("/logstream") == [{"name": "newer"}, {"name": "other"}]

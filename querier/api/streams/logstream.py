@@ -50,9 +50,9 @@ class StreamsApi:
         ]
 
     async def list_all(self, request: web.Request) -> web.Response:
-        heads = await asyncio.to_thread(self.catalog.streams)
+        names = await asyncio.to_thread(self.catalog.listing)
         may_list = partial(request[CALLER].may, Action.LIST_STREAMS)
-        return json_response([{"name": head.name} for head in heads if may_list(head.name)])
+        return json_response([{"name": name} for name in names if may_list(name)])
 
     async def detect(self, request: web.Request) -> web.Response:
         sample = await read_plain(request, self.settings.max_event_payload_size)
