@@ -6,6 +6,7 @@ from itertools import chain
 import msgspec
 from msgspec import Struct
 
+from common.catalog.layout import summaries_key, words_key
 from common.catalog.portable import Portable
 from common.store.documents import Document
 
@@ -101,6 +102,12 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     @property
     def data_bytes(self) -> int:
         return self.totals.stored_bytes - self.words_bytes - self.summaries_bytes
+
+    @property
+    def objects(self) -> dict[str, int]:
+        """The size of each, by key: its data, and any word index and summaries."""
+        beside = (words_key, self.words_bytes), (summaries_key, self.summaries_bytes)
+        return {self.key: self.data_bytes} | {key(self.key): size for key, size in beside if size}
 
     def without_stats(self) -> "DataFile":
         return msgspec.structs.replace(self, columns=msgspec.Raw(b"{}"))

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 
 def open_parquet(path: Path, dictionaries: Collection[str] = ()) -> pq.ParquetFile:
     """Of the named text columns, those that are stored as dictionaries are read as such."""
-    footer = pq.read_metadata(path)
-    chunks = map(footer.row_group(0).column, range(footer.num_columns if dictionaries else 0))
+    footer = pq.read_metadata(path) if dictionaries else None
+    chunks = map(footer.row_group(0).column, range(footer.num_columns)) if footer else ()
     stored = [c.path_in_schema for c in chunks if c.has_dictionary_page]
     return pq.ParquetFile(
         path,

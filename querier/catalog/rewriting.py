@@ -24,10 +24,7 @@ from querier.catalog.reader import Vanished
 
 
 def objects_of(files: Iterable[DataFile]) -> Iterator[str]:
-    for file in files:
-        yield file.key
-        if file.is_compacted:
-            yield from (layout.words_key(file.key), layout.summaries_key(file.key))
+    return (key for file in files for key in file.objects)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Carry out a compaction: fetch the inputs, merge them in a worker, upload the result, and swap.
 
-The index and summaries are uploaded before the swap, so a listed file always has them.
+The index and any summaries are uploaded before the swap, so a listed file always has them.
 """
 
 import asyncio
@@ -17,19 +17,19 @@ import msgspec
 from cachetools import TTLCache
 from msgspec.structs import replace
 
-from common.catalog import layout, statistics
+from common.catalog import layout
 from common.catalog.files import DataFile, pooled, total
 from common.catalog.head import Head
 from common.catalog.layout import RewriteId
 from common.catalog.names import StreamName
 from common.catalog.parquet import ParquetUploader
-from common.catalog.schema import arrow_schema
 from common.errors import Kind, ServiceError
 from querier.catalog.reader import PARALLEL_READS, Vanished
 from querier.catalog.rewriting import Rewriter
 from querier.compaction import policy
-from querier.compaction.merging import Merged, merge
+from querier.compaction.merging import Merged, Recipe, merge
 from querier.compaction.policy import Urge
+from querier.compaction.settings import CompactionSettings
 from querier.compaction.sorting import Input
 from querier.hot.tier import HotTier
 from querier.query.messages import Call
@@ -49,13 +49,19 @@ class Bench(NamedTuple):
 
 class Compactor:
     def __init__(
-        self, rewriter: Rewriter, node: ParquetUploader, pool: WorkerPool, hot_tier: HotTier
+        self,
+        rewriter: Rewriter,
+        node: ParquetUploader,
+        pool: WorkerPool,
+        hot_tier: HotTier,
+        settings: CompactionSettings,
     ) -> None:
         self.rewriter = rewriter
         self.catalog = rewriter.folder.catalog
         self._node = node
         self._pool = pool
         self._hot_tier = hot_tier
+        self._summary_min_rows = settings.summary_min_rows
         self.turn = asyncio.Lock()
         self._set_aside: TTLCache[str, bool] = TTLCache(MAX_SET_ASIDE, SET_ASIDE_S)
         self.rows_written = Counter[str]()  # By stream.
@@ -135,64 +141,59 @@ class Compactor:
     async def fetched(self, batch: list[DataFile]) -> AsyncIterator[Bench]:
         async with self._pool.worker() as worker:
             with TemporaryDirectory(dir=worker.scratch, ignore_cleanup_errors=True) as name:
-                inputs = await asyncio.to_thread(self._fetch, batch, Path(name))
+                if root := self.catalog.store.folder:
+                    inputs = [Input(file, root / file.key) for file in batch]
+                else:
+                    inputs = await asyncio.to_thread(self._download, batch, Path(name))
                 yield Bench(worker, Path(name), inputs)
 
     async def merged(self, head: Head, rewrite: RewriteId, bench: Bench) -> DataFile:
         """Upload one file that has all the rows of the inputs."""
         batch = [source.file for source in bench.inputs]
-        stats = await asyncio.to_thread(statistics.combine, batch)
-        schema = arrow_schema(tuple(column for column in head.schema if column.name in stats))
-        time, codec, form = head.config.time_column, self._node.codec, head.form
-        job = partial(merge, bench.inputs, schema, time, codec, form, bench.folder)
-        merged = await bench.worker.ask(Call(job))
-        file = self._describe(head, batch, rewrite, merged, msgspec.json.encode(stats))
-        file = replace(file, portable=form.mark(schema) if form else None)
+        is_large = total(file.totals for file in batch).events >= self._summary_min_rows
+        recipe = Recipe(head.schema, head.config.time_column, self._node.codec, head.form, is_large)
+        merged = await bench.worker.ask(Call(partial(merge, bench.inputs, recipe, bench.folder)))
+        file = self._describe(head, batch, rewrite, merged)
         await asyncio.to_thread(self._upload, file, merged)
         return file
 
-    def _fetch(self, batch: list[DataFile], folder: Path) -> list[Input]:
-        store = self.catalog.store
-        if store.folder:
-            return [Input(file, store.folder / file.key) for file in batch]
-
+    def _download(self, batch: list[DataFile], folder: Path) -> list[Input]:
         def download(number: int, file: DataFile) -> Input:
-            if not (stored := store.get(file.key)):
+            path = folder / f"{number}.parquet"
+            if not self.catalog.store.get_file(file.key, path):
                 raise ServiceError(Kind.FAILED, f"{file.key} is missing from the object store")
-            (folder / f"{number}.parquet").write_bytes(stored.data)
-            return Input(file, folder / f"{number}.parquet")
+            return Input(file, path)
 
         with ThreadPoolExecutor(PARALLEL_READS) as threads:
             return list(threads.map(download, range(len(batch)), batch))
 
     def _describe(
-        self, head: Head, batch: list[DataFile], rewrite: RewriteId, merged: Merged, stats: bytes
+        self, head: Head, batch: list[DataFile], rewrite: RewriteId, merged: Merged
     ) -> DataFile:
         first, last = min(file.first for file in batch), max(file.last for file in batch)
         folder = layout.data_folder(head.name, first) + layout.partition_of(batch[0].key)
-        sizes = [path.stat().st_size for path in (merged.data, merged.words, merged.summaries)]
+        data, words = merged.data.stat().st_size, merged.words.stat().st_size
+        summaries = merged.summaries.stat().st_size if merged.summary_list else 0
         return DataFile(
             folder + layout.compacted_name(self._node.hostname, self._node.writer, rewrite),
             self._node.writer,
-            replace(total(file.totals for file in batch), stored_bytes=sum(sizes)),
+            replace(total(file.totals for file in batch), stored_bytes=data + words + summaries),
             first,
             last,
-            msgspec.Raw(stats),
+            msgspec.Raw(merged.stats),
             merged.word_index,
             merged.summary_list,
-            words_bytes=sizes[1],
-            summaries_bytes=sizes[2],
+            words_bytes=words,
+            summaries_bytes=summaries,
             merged_from=pooled(file.shares for file in batch),
+            portable=merged.mark,
         )
 
     def _upload(self, file: DataFile, merged: Merged) -> None:
         store, tier = self.catalog.store, self._hot_tier
-        for key, path in [
-            (file.key, merged.data),
-            (layout.words_key(file.key), merged.words),
-            (layout.summaries_key(file.key), merged.summaries),
-        ]:
+        paths = merged.data, merged.words, merged.summaries
+        for (key, size), path in zip(file.objects.items(), paths, strict=False):
             store.put_file(key, path)
             with suppress(OSError):
-                if not store.folder and tier.folder and tier.make_room(path.stat().st_size):
+                if not store.folder and tier.folder and tier.make_room(size):
                     tier.keep(key, path.read_bytes())

@@ -25,22 +25,21 @@ _PORTABLE = _CANDIDATES | {pa.int64(): ("PLAIN", "DELTA_BINARY_PACKED"), pa.floa
 
 
 def choose(sample: pa.Table, codec: Codec, *, is_portable: bool) -> dict[str, str]:
+    """All the trials are one file, with a column for each."""
     names = [f.name for f in sample.schema if f.type in _CANDIDATES and parquet.takes_options(f)]
-    sample, trials = sample.select(names), []
-    tried = {name: _candidates(sample[name], is_portable) for name in names}
-    for trial in range(3):
-        encodings = {name: options[min(trial, len(options) - 1)] for name, options in tried.items()}
-        footers: list[pq.FileMetaData] = []
-        options = writer_options(sample.schema, encodings, codec)
-        pq.write_table(sample, pa.MockOutputStream(), metadata_collector=footers, **options)
-        chunks = map(footers[0].row_group(0).column, range(len(names)))
-        trials.append(
-            [
-                (chunk.total_compressed_size, e)
-                for chunk, e in zip(chunks, encodings.values(), strict=True)
-            ]
-        )
-    return {name: min(sizes)[1] for name, *sizes in zip(names, *trials, strict=True)}
+    candidates = {name: _candidates(sample[name], is_portable) for name in names}
+    trials = [(name, e) for name, found in candidates.items() if len(found) > 1 for e in found]
+    table = pa.table({str(number): sample[name] for number, (name, _) in enumerate(trials)})
+    encodings = {str(number): encoding for number, (_, encoding) in enumerate(trials)}
+    footers: list[pq.FileMetaData] = []
+    options = writer_options(table.schema, encodings, codec)
+    pq.write_table(table, pa.MockOutputStream(), metadata_collector=footers, **options)
+    group = footers[0].row_group(0)
+    sizes = {trial: group.column(n).total_compressed_size for n, trial in enumerate(trials)}
+    return {
+        name: min((sizes.get((name, e), 0), e) for e in found)[1]
+        for name, found in candidates.items()
+    }
 
 
 def _candidates(values: pa.ChunkedArray, is_portable: bool) -> tuple[str, ...]:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from common.catalog import commits, layout
 from common.catalog.files import CommitRecord, DataFile, Manifest
 from common.catalog.head import Head
-from common.errors import CommandError, ServiceError
+from common.errors import CommandError
 from common.store import deployment, documents
 from common.store.base import ObjectStore
-from common.store.documents import D
+from common.store.documents import D, Unreadable
 from skidway.backup.crew import Crew
 
 STATE = deployment.PREFIX.removesuffix("/")
@@ -102,7 +102,7 @@ def survey(
 def decoded(shape: type[D], data: bytes) -> D:
     try:
         return documents.decode(shape, data, "")
-    except ServiceError as error:
+    except Unreadable as error:
         raise Flaw(str(error).strip()) from error
 
 
@@ -119,13 +119,8 @@ def files_in(key: str, listing: bytes) -> list[DataFile]:
 
 
 def parts_of(files: list[DataFile]) -> list[Part]:
-    parts = []
-    for file in map(DataFile.without_stats, files):  # They would keep the listing in memory.
-        parts.append(Part(file.key, file.data_bytes, file))
-        if file.is_compacted:
-            parts.append(Part(layout.words_key(file.key), file.words_bytes, file))
-            parts.append(Part(layout.summaries_key(file.key), file.summaries_bytes, file))
-    return parts
+    bare = map(DataFile.without_stats, files)  # Statistics would keep the listing in memory.
+    return [Part(key, size, file) for file in bare for key, size in file.objects.items()]
 
 
 def _read_head(store: ObjectStore, name: str) -> Head | None:
@@ -133,4 +128,7 @@ def _read_head(store: ObjectStore, name: str) -> Head | None:
     # A stream has its head before its first file, so look for the head again after the files.
     if not (stored := store.get(key)) and not any(map(layout.is_ours, store.keys(f"{name}/"))):
         return None
-    return decoded(Head, stored.data if stored else read(store, key))
+    head = decoded(Head, stored.data if stored else read(store, key))
+    if head.name != name:
+        raise Flaw(f"is the head of {head.name!r}")
+    return head

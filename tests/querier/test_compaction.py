@@ -19,6 +19,7 @@ from querier.compaction import policy, sorting
 from querier.compaction.policy import Urge
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.deployments import arm, await_crash
+from tests.support.lifecycle import skidway
 
 # Replaced files go after eight seconds, and a day is quiet after three.
 EAGER = {"P_COMPACT_INTERVAL": "0.05", "P_SQL_TIMEOUT": "4"}
@@ -67,6 +68,19 @@ def test_it_happens_by_itself_and_replaced_files_go_after_their_grace(start_serv
     eventually(lambda: len(server.files("app")) == 1)
     eventually(lambda: len(list(server.data.glob("app/.stream/rewrites/*"))) == 2)
     assert server.api.column("SELECT n FROM app ORDER BY n") == list(range(22))
+
+
+def test_by_default_only_a_file_of_a_whole_page_gets_summaries(start_server):
+    server = start_server(P_SUMMARY_MIN_ROWS="")
+    api = server.api
+    ok(api.create("app", {"X-P-Time-Partition": "t"}))
+    for day, rows in [("2026-01-01", 8191), ("2026-01-02", 8192)]:
+        api.ingest("app", [{"t": day, "zone": "ab"[n % 2]} for n in range(rows)])
+    api.compact("app")
+    reply = ok(api.query("SELECT count(*) AS n FROM app WHERE zone = 'a'"))
+    assert (reply.json(), reply.headers["X-P-Files-Read"]) == ([{"n": 8192}], "1")
+    assert len(list(server.data.glob("app/.stream/rewrites/*.summaries"))) == 1
+    assert skidway("check", server.data).returncode == 0
 
 
 @pytest.mark.parametrize("step", ["rewrite.uploaded", "fold.written", "rewrite.published"])
@@ -203,20 +217,3 @@ def test_shuffled_files_are_merged_through_the_disk(monkeypatch, tmp_path):
         for n in range(3)
     ]
     assert sorted(cell for cell in cells if cell[2]) == sorted(expected)
-
-
-def test_old_refused_records_leave_the_bucket(start_server, tmp_path):
-    """The first run's clock is eight days slow."""
-    slow = "import time\ntime.time_ns = lambda now=time.time_ns: now() - 8 * 86400 * 10**9\n"
-    (tmp_path / "sitecustomize.py").write_text(slow)
-    server = start_server(PYTHONPATH=str(tmp_path))
-    assert server.api.post("app", "{old").status_code == 400
-    server.stop()
-    [old] = server.files("prejected")
-
-    server.env = {k: v for k, v in server.env.items() if k != "PYTHONPATH"} | EAGER
-    server.start()
-    assert server.api.post("app", "{new").status_code == 400
-    server.api.flush("prejected")
-    eventually(lambda: old not in server.files("prejected"))
-    assert server.api.column("SELECT record FROM prejected") == ["{new"]

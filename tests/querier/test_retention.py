@@ -138,3 +138,20 @@ def test_refused_records_have_a_retention_from_the_start():
     assert expired("prejected", None, files[1:], 10 * DAY - 1) == []
     assert expired("prejected", None, files[1:], 10 * DAY) == files[1:2]
     assert expired("app", None, files, 99 * DAY) == []
+
+
+def test_old_refused_records_leave_the_bucket(start_server, tmp_path):
+    """The first run's clock is eight days slow."""
+    slow = "import time\ntime.time_ns = lambda now=time.time_ns: now() - 8 * 86400 * 10**9\n"
+    (tmp_path / "sitecustomize.py").write_text(slow)
+    server = start_server(PYTHONPATH=str(tmp_path))
+    assert server.api.post("app", "{old").status_code == 400
+    server.stop()
+    [old] = server.files("prejected")
+
+    server.env = {k: v for k, v in server.env.items() if k != "PYTHONPATH"} | BRISK
+    server.start()
+    assert server.api.post("app", "{new").status_code == 400
+    server.api.flush("prejected")
+    eventually(lambda: old not in server.files("prejected"))
+    assert server.api.column("SELECT record FROM prejected") == ["{new"]
