@@ -3,9 +3,12 @@
 import asyncio
 import logging
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -103,11 +106,13 @@ class Monitor:
             return str(error)
         return None
 
-    async def _about(self, node: Node) -> dict[str, str]:
-        about: dict[str, str] = (await self.client.call(node, "GET", "/api/v1/about")).json()
-        if about.get("nodeId") != node.id:
-            raise PeerError(node, "has been replaced by another node at its address")
-        return about
+    async def _about(self, node: Node) -> dict[str, Any]:
+        reply = await self.client.call(node, "GET", "/api/v1/about")
+        with suppress(ValueError):  # Any web server may have been given its address.
+            about = msgspec.json.decode(reply.content, type=dict[str, Any])
+            if about.get("nodeId") == node.id:
+                return about
+        raise PeerError(node, "has been replaced by another server at its address")
 
     async def _scrape(self, node: Node) -> Report | None:
         try:

@@ -8,6 +8,8 @@ import pytest
 from common.cluster.membership import Membership, Node
 from tests.support.api import Api, eventually, ok, refused
 from tests.support.deployments import Cluster, refusal_to_start, running
+from tests.support.lifecycle import metric
+from tests.support.stand_ins import Website, serving
 
 COUNTS = ["events_ingested", "lifetime_events_ingested", "deleted_events_ingested"]
 SIZES = ["storage_size", "lifetime_storage_size", "deleted_storage_size"]
@@ -26,13 +28,6 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def metric(api, name, stream):
-    found = re.search(
-        rf'^{name}{{.*stream="{stream}".*}} (.*)', api.http.get("/metrics").text, re.M
-    )
-    return float(found[1])
-
-
 def test_nginx_spreads_events_and_the_next_query_sees_them_all(cluster, stream):
     ok(cluster.api.create(stream))
     for n in range(10):
@@ -42,6 +37,7 @@ def test_nginx_spreads_events_and_the_next_query_sees_them_all(cluster, stream):
             ok(cluster.api.http.post(f"/logstream/{stream}", json={"n": n}))
         assert cluster.api.column(f"SELECT n FROM {stream} ORDER BY n") == list(range(n + 1))
     assert [metric(api, "parseable_events_ingested", stream) for api in cluster.direct] == [5, 5]
+    assert all(metric(api, "parseable_staging_files", stream) for api in cluster.direct)
     cluster.api.flush(stream)
     assert [metric(api, "parseable_staging_files", stream) for api in cluster.direct] == [0, 0]
     assert ok(cluster.api.query(f"SELECT n FROM {stream}")).headers["X-P-Files-Read"] != "0"
@@ -163,6 +159,15 @@ def test_a_stranger_at_a_dead_nodes_address_stops_no_start(cluster, start_server
     membership.join(Node("dead", "ingestor", f"{stranger.url}/", "gone", ""))
     assert cluster.another(cluster.querier).start().stop() == 0
     membership.leave("dead")
+
+
+def test_a_dead_node_whose_address_a_website_has_taken_can_be_forgotten(cluster):
+    with serving(Website()) as website:
+        Membership(cluster.store).join(Node("taken", "ingestor", f"{website.url}/", "gone", ""))
+        [node] = [node for node in cluster.api.get("/cluster/info") if node["node_id"] == "taken"]
+        assert "replaced by another server" in node["error"]
+        assert len(cluster.api.get("/cluster/metrics")) == 2
+        ok(cluster.api.http.delete("/cluster/taken"))
 
 
 def test_a_missing_object_in_s3_is_an_error_that_names_it(cluster, stream):

@@ -1,4 +1,4 @@
-"""Stores that cannot be installed, as small servers on loopback."""
+"""Stores that cannot be installed, and a stranger, as small servers on loopback."""
 
 import asyncio
 import hashlib
@@ -44,6 +44,11 @@ def serving(stand_in):
 
 def error(status, code):
     return web.Response(status=status, text=f"<Error><Code>{code}</Code></Error>")
+
+
+class Website:
+    async def handle(self, request):
+        return web.Response(text="<h1>Welcome</h1>")
 
 
 class Ceph:
