@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from os import walk
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
 
 import xxhash
@@ -18,6 +19,8 @@ from common.store.base import DirectAccess, Stored, StoreError
 
 # No write takes this long, so an older draft was left by a crash.
 DRAFT_LIFETIME_S = 3600
+
+T = TypeVar("T")
 
 
 class LocalStore:
@@ -35,34 +38,25 @@ class LocalStore:
                 return
             disk.make_folder(self._drafts)
             for draft in self._drafts.glob("*.draft"):
-                if draft.stat().st_mtime < time.time() - DRAFT_LIFETIME_S:
-                    draft.unlink()
+                with suppress(FileNotFoundError):  # A running server has just published it.
+                    if draft.stat().st_mtime < time.time() - DRAFT_LIFETIME_S:
+                        draft.unlink()
 
     def get(self, key: str, *, cached: Stored | None = None) -> Stored | None:
-        with self._faults("read", key):
-            try:
-                data = (self._root / key).read_bytes()
-            except (FileNotFoundError, NotADirectoryError):
-                self._check_mounted()
-                return None
+        data = self._read(key, lambda path: Path(path).read_bytes())
+        if data is None:
+            return None
         if cached and cached.data == data:
             return cached
         return Stored(data, xxhash.xxh3_128_hexdigest(data))
 
     def get_range(self, key: str, start: int, size: int) -> bytes | None:
-        with self._faults("read", key):
-            try:
-                return disk.read_range(f"{self.location}/{key}", start, size)
-            except FileNotFoundError:
-                return None
+        return self._read(key, lambda path: disk.read_range(path, start, size))
 
     def get_file(self, key: str, target: Path) -> bool:
-        with self._faults("read", key):
-            try:
-                source = (self._root / key).open("rb")
-            except (FileNotFoundError, NotADirectoryError):
-                self._check_mounted()
-                return False
+        source = self._read(key, lambda path: Path(path).open("rb"))  # noqa: SIM115
+        if source is None:
+            return False
         with source, self._faults("copy", key), target.open("wb") as file:
             shutil.copyfileobj(source, file)
         return True
@@ -110,6 +104,14 @@ class LocalStore:
 
     def direct_access(self) -> DirectAccess:
         return DirectAccess(f"file://{quote(self.location)}/")
+
+    def _read(self, key: str, read: Callable[[str], T]) -> T | None:
+        with self._faults("read", key):
+            try:
+                return read(f"{self.location}/{key}")
+            except (FileNotFoundError, NotADirectoryError):
+                self._check_mounted()
+                return None
 
     def _check_mounted(self) -> None:
         """A drive that is gone is a fault, not an empty store."""

@@ -156,6 +156,8 @@ def assert_faulty(store, folder):
             store.get("key", cached=cached)
     with pytest.raises(StoreError, match="cannot read"):
         store.get_file("key", folder / "copy")
+    with pytest.raises(StoreError, match="cannot read"):
+        store.get_range("key", 0, 1)
     with pytest.raises(StoreError, match="cannot list"):
         store.keys("app/")
 
