@@ -73,6 +73,15 @@ def open_address(address: str, role: str = "", *, writable: bool = False) -> Obj
         raise StartupError(str(error)) from error
 
 
+def overlaps(store: ObjectStore, address: str, role: str = "") -> bool:
+    """Whether one lies within the other. It creates no folder."""
+    other = open_address(address, role).location if "://" in address else Path(address).resolve()
+    outer, inner = sorted(
+        (f"{place}".rstrip("/") + "/" for place in (store.location, other)), key=len
+    )
+    return inner.startswith(outer)
+
+
 def check_servable(address: str) -> None:
     if "/" in address.partition("://")[2].rstrip("/"):
         raise StartupError(f"{address}: a server uses a whole bucket, so give no prefix")

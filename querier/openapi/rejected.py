@@ -1,35 +1,9 @@
 """Refused records."""
 
-from typing import Annotated, Any
-
-from msgspec import Meta, Struct
-
 from common.cluster.peer import PATH
+from querier.api.streams.rejected import PageSize, ReplayReply, ReplayRequest
 from querier.openapi.operation import JSON, STREAM, Operation, Parameter
-
-
-class RejectedPage(Struct):
-    records: list[dict[str, Any]]
-    cursor: str | None
-
-
-class ReplayRequest(Struct):
-    ids: Annotated[list[str], Meta(max_length=1000)] | None = None
-    cursor: str | None = None
-    deleted: bool = False
-
-
-class RefusedAgain(Struct):
-    id: str
-    reason: str
-
-
-class ReplayReply(Struct):
-    replayed: int
-    refused: int
-    reasons: list[RefusedAgain]
-    cursor: str | None
-
+from querier.streams.rejected import RejectedPage
 
 OPERATIONS = [
     Operation(
@@ -38,7 +12,7 @@ OPERATIONS = [
         "A stream's refused records, the newest first",
         {JSON: RejectedPage},
         parameters=(
-            Parameter("query", "limit", "100 by default", Annotated[int, Meta(ge=1, le=1000)]),
+            Parameter("query", "limit", "100 by default", PageSize),
             Parameter("query", "cursor", "From the page before"),
             Parameter("query", "deleted", "Also those of deleted streams of this name", bool),
         ),

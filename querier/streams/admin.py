@@ -33,15 +33,10 @@ class StreamAdmin:
             raise ServiceError(Kind.INVALID, f"stream {name!r} already exists")
 
     async def reconfigure(self, name: StreamName, change: Callable[[Head], StreamConfig]) -> None:
-        head = await asyncio.to_thread(
-            self.catalog.heads.amend, name, lambda head: replace(head, config=change(head))
-        )
-        await self.peers.tell_writers(head)
+        await self._amend_for_writers(name, lambda head: replace(head, config=change(head)))
 
     async def set_budget(self, name: StreamName, budget: StreamBudget) -> None:
-        amend = self.catalog.heads.amend
-        head = await asyncio.to_thread(amend, name, lambda head: replace(head, budget=budget))
-        await self.peers.tell_writers(head)
+        await self._amend_for_writers(name, lambda head: replace(head, budget=budget))
 
     async def set_retention(self, name: StreamName, retention: Retention | None) -> None:
         def changed(head: Head) -> Head:
@@ -61,3 +56,7 @@ class StreamAdmin:
     async def compact(self, name: StreamName) -> None:
         await self.flush(name)
         await self.compactor.compact(name)
+
+    async def _amend_for_writers(self, name: StreamName, change: Callable[[Head], Head]) -> None:
+        head = await asyncio.to_thread(self.catalog.heads.amend, name, change)
+        await self.peers.tell_writers(head)

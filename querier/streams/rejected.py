@@ -31,10 +31,9 @@ REPLAY_TIMEOUT_S = 120
 _ID = re.compile(r"[0-9a-f]{1,40}(-[0-9a-f]{1,40})?")  # The dash leads the stream's incarnation.
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class RejectedPage(msgspec.Struct, frozen=True):
     records: list[dict[str, Any]]
-    next: str | None  # The id to go on from, if there are more.
+    cursor: str | None  # The id to go on from, if there are more.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +44,14 @@ class RejectedRecords:
 
     async def newest(
         self, stream: StreamName, before: str | None, limit: int, with_deleted: bool
-    ) -> Page:
+    ) -> RejectedPage:
         where = "" if with_deleted else await self._only_own(stream)
         where += f" AND id < {_literal(before)}" if before else ""
         return await self._page(stream, where, "", "DESC", limit)
 
     async def replay(
         self, stream: StreamName, after: str | None, ids: list[str] | None, with_deleted: bool
-    ) -> tuple[Page, dict[str, str]]:
+    ) -> tuple[RejectedPage, dict[str, str]]:
         """Replay the oldest page of those that await it, and say why any is refused again."""
         await asyncio.to_thread(self.catalog.head, stream)
         where = "" if with_deleted else await self._only_own(stream)
@@ -74,10 +73,10 @@ class RejectedRecords:
 
     async def _page(
         self, stream: StreamName, where: str, having: str, order: str, limit: int
-    ) -> Page:
+    ) -> RejectedPage:
         """Sizes come first, so that no more records are fetched than the page can hold."""
         if not await asyncio.to_thread(self.catalog.heads.read, PREJECTED):
-            return Page([], None)
+            return RejectedPage([], None)
         found = await self._rows(
             f"SELECT id, max(size) AS size, count(replayed) > 0 AS replayed FROM {PREJECTED} "
             f"WHERE stream = '{stream}' {where} GROUP BY id HAVING count(size) > 0 {having} "
@@ -87,12 +86,12 @@ class RejectedRecords:
         count = max(1, len(list(takewhile(lambda total: total <= PAGE_BYTES, totals))))
         replayed = {row["id"]: row["replayed"] for row in found[:count]}
         if not replayed:
-            return Page([], None)
+            return RejectedPage([], None)
         records = await self._rows(
             f"SELECT * FROM {PREJECTED} WHERE stream = '{stream}' AND size IS NOT NULL "
             f"AND id IN ({', '.join(map(_literal, replayed))}) ORDER BY id {order}"
         )
-        return Page(
+        return RejectedPage(
             [record | {"replayed": replayed[record["id"]]} for record in records],
             found[count - 1]["id"] if len(found) > count else None,
         )

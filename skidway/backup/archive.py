@@ -17,7 +17,6 @@ import xxhash
 from msgspec import Struct, field
 
 from common.clock import to_datetime
-from common.errors import CommandError
 from common.store import documents
 from common.store.base import ObjectStore
 from common.store.registers import Register, Registers
@@ -117,9 +116,3 @@ def check_copy(path: Path | None, digest: str) -> Path:
         raise missing()
     check_digest(digest_of(path), digest)
     return path
-
-
-def check_apart(one: ObjectStore, other: ObjectStore) -> None:
-    outer, inner = sorted((store.location.rstrip("/") + "/" for store in (one, other)), key=len)
-    if inner.startswith(outer):
-        raise CommandError(f"{inner} lies within {outer}; keep a backup apart from its store")

@@ -25,7 +25,6 @@ from skidway.backup.archive import (
     Archive,
     Index,
     Snapshot,
-    check_apart,
     check_copy,
     place_of_version,
 )
@@ -45,7 +44,6 @@ class Restore:
     adapt_state: Callable[[], None]  # Called as soon as the state is there, before any stream.
 
     def run(self, index: Index, snapshot: Snapshot) -> Report:
-        check_apart(self.store, self.archive.store)
         claim = self._claim(f"{snapshot.number} of {index.deployment}", snapshot)
         streams = dict(snapshot.inventories)
         whole = self._restore_folder((STATE, streams.pop(STATE)))

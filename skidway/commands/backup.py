@@ -11,6 +11,7 @@ from common.checkpoints import Checkpoint
 from common.errors import CommandError
 
 if TYPE_CHECKING:
+    from common.store.base import ObjectStore
     from skidway.backup.report import Report
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
@@ -38,15 +39,15 @@ def register(app: App, checkpoint: Checkpoint) -> None:
         keep
             How many snapshots to keep, with the new one.
         """
-        from skidway.backup.archive import Archive, check_apart
+        from skidway.backup.archive import Archive
         from skidway.backup.crew import new_crew
         from skidway.backup.saving import Backup, deployment_of
         from skidway.stores import open_address
 
         source = open_address(store)
         deployment_of(source)
+        _check_apart(source, backup, "BACKUP")
         archive = Archive.on(open_address(backup, "BACKUP", writable=True))
-        check_apart(source, archive.store)
         with new_crew() as crew:
             job = Backup(source, archive, crew, checkpoint, _show)
             snapshot, report = job.save(time.time_ns(), keep)
@@ -94,6 +95,7 @@ def register(app: App, checkpoint: Checkpoint) -> None:
         check_servable(store)
         archive = Archive.on(open_address(backup, "BACKUP"))
         index, chosen = choose(archive, snapshot)
+        _check_apart(archive.store, store)
         target = open_address(store, writable=True)
         pause = max(time.time_ns() - chosen.began, 0)
         adapt_head = partial(resumed, pause=pause, clear_retention=clear_retention)
@@ -142,6 +144,13 @@ def register(app: App, checkpoint: Checkpoint) -> None:
                 whole += report
         _fail_if_flawed(whole, "the rest is sound")
         print("Nothing is missing" if quick else f"Checked {whole}: nothing is missing or damaged")
+
+
+def _check_apart(source: "ObjectStore", target: str, role: str = "") -> None:
+    from skidway.stores import overlaps
+
+    if overlaps(source, target, role):
+        raise CommandError(f"{target!r} overlaps {source.location}; keep the two apart")
 
 
 def _show(folder: str, report: "Report") -> None:

@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
-from common.catalog.head import Head, new_head
+from common.catalog.head import Head, Retention, new_head
 from common.catalog.names import StreamName
 from common.catalog.schema import RESERVED, Column, StreamConfig, Type
 from common.errors import CommandError, excerpt
 from common.events.columns import MAX_NAME_CHARS, UNCLAIMED, flat_name
 from common.events.times import parse_written
+from querier.retention.rules import MAX_DAYS
 from skidway.importing.source import Field, StreamFile
 from skidway.importing.values import LIST_OF
 
@@ -29,7 +30,7 @@ def founding_head(
     config = StreamConfig(
         static=settings.static_schema_flag in ("true", True),
         time_partition=time,
-        max_age_days=days_in(limit, "time_partition_limit") if limit and time else None,
+        max_age_days=_days(limit, "time_partition_limit") if limit and time else None,
         custom_partitions=tuple(
             filter(None, map(str.strip, (settings.custom_partition or "").split(",")))
         ),
@@ -45,7 +46,14 @@ def founding_head(
     return new_head(name, created, config, tuple(columns.values())[:column_limit])
 
 
-def days_in(text: str, setting: str) -> int:
+def retention_of(settings: StreamFile) -> Retention | None:
+    """Parseable allows a stream one task."""
+    for task in settings.retention or ():
+        return Retention(task.description, min(_days(task.duration, "retention"), MAX_DAYS))
+    return None
+
+
+def _days(text: str, setting: str) -> int:
     if not re.fullmatch(r"[1-9]\d{0,9}d?", text, re.ASCII):
         raise CommandError(f"its {setting} is {excerpt(text)}, which is not a number of days")
     return int(text.removesuffix("d"))

@@ -6,7 +6,8 @@ Retention comes last because a running server would otherwise remove rows before
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from common.catalog.files import total
+from msgspec.structs import replace
+
 from common.catalog.head import Head
 from common.catalog.names import StreamName
 from common.catalog.parquet import ParquetUploader
@@ -15,9 +16,8 @@ from common.clock import Clock
 from common.errors import CommandError
 from querier.catalog.folding import Folder
 from querier.catalog.reader import Catalog
-from skidway.importing import retention
 from skidway.importing.copying import Copier, Tally
-from skidway.importing.definition import founding_head
+from skidway.importing.definition import founding_head, retention_of
 from skidway.importing.ledger import Ledger
 from skidway.importing.source import Field, Parseable, StreamFile
 
@@ -42,14 +42,14 @@ class Importer:
         """Return what was done, and how many rows the stream has had."""
         settings, fields = description
         founded = founding_head(name, settings, fields, self.column_limit, self.clock())
-        keep = retention.of(settings)
+        retention = retention_of(settings)
         ledger = self._begin(founded, stream)
         copier = Copier(self.source, stream, ledger, self.uploader, self.column_limit, progress)
         tally = copier.copy()
         ledger.end()
         Folder(self.catalog, self.checkpoint).fold(name)
         head = self.catalog.head(name)
-        held = total(day.totals for day in head.days.values()).events + retention.removed_rows(head)
+        held = (head.folded + head.removed.totals).events  # Rows removed since are not missing.
         if held < tally.expected_rows:
             tally.problems.append(f"{tally.expected_rows - held:,} rows are missing")
         elif held > tally.expected_rows and not self.may_merge:
@@ -58,7 +58,7 @@ class Importer:
                 "if it also takes events of its own, pass --merge"
             )
         if not ledger.is_settled:
-            ledger.amend(lambda head: retention.applied(head, keep))
+            ledger.amend(lambda head: replace(head, retention=head.retention or retention))
             ledger.settle()
         return tally, held
 

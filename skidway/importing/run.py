@@ -17,7 +17,7 @@ from querier.catalog.reader import Catalog
 from skidway.importing.importer import Importer
 from skidway.importing.ledger import WRITER
 from skidway.importing.source import Parseable
-from skidway.stores import check_servable, open_address
+from skidway.stores import check_servable, open_address, overlaps
 
 PROGRESS_EVERY_S = 2
 MAX_PROBLEMS_SHOWN = 20  # For each stream.
@@ -78,9 +78,7 @@ def _open_destination(address: str, source: ObjectStore) -> ObjectStore:
     """Nothing is written, not even a folder, until it is known to lie outside the source."""
     check_servable(address)
     found = open_address(address) if "://" in address or Path(address).is_dir() else None
-    location = found.location if found else str(Path(address).resolve())
-    outer, inner = sorted([f"{location}/", f"{source.location}/"], key=len)
-    if inner.startswith(outer) or (found and found.keys(".parseable/")):
+    if overlaps(source, address) or (found and found.keys(".parseable/")):
         raise CommandError(f"{address} overlaps a store of Parseable's; import into another one")
     return open_address(address, writable=True)
 

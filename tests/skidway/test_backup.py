@@ -184,7 +184,9 @@ def test_nothing_is_written_over(store, original, tmp_path):
     assert "is a live store" in fails("restore", vault, store)
     assert "is no backup" in fails("restore", store, tmp_path / "new")
     assert "is in use" in fails("backup", original, store)
-    assert "lies within" in fails("backup", store, store / "inside")
+    assert "overlaps" in fails("backup", store, store / "inside")
+    assert not (store / "inside").exists()
+    assert "overlaps" in fails("restore", vault, vault / "inside")
     assert "no Skidway store" in fails("backup", vault, tmp_path / "new")
     assert "neither" in fails("check", tmp_path)
     assert contents(store) == before

@@ -7,7 +7,6 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from common.catalog.head import Heads
 from common.errors import CommandError
 from common.store.local import LocalStore
 from querier.catalog.reader import Catalog
@@ -74,6 +73,7 @@ def test_rows_come_across_with_their_times_and_the_source_is_untouched(
 
 def test_settings_come_across(api, server, stream, root, bring):
     fields = {"at": MILLISECONDS, "zone": "Utf8", "ns": {"List": {"data_type": "Int64"}}}
+    retention = [{"description": "long", "action": "delete", "duration": "36500d"}]
     old = Stream(
         root,
         stream,
@@ -83,7 +83,7 @@ def test_settings_come_across(api, server, stream, root, bring):
         custom_partition="zone",
         static_schema_flag="true",
         telemetry_type="metrics",
-        retention=[{"description": "long", "action": "delete", "duration": "36500d"}],
+        retention=retention,
     )
     columns = {"p_timestamp": times(TUESDAY), "at": times(MONDAY), "zone": ["a/b"]}
     old.add(MONDAY, columns | {"p_src_ip": ["10.0.0.1"]}, partition="zone=a/")
@@ -94,8 +94,7 @@ def test_settings_come_across(api, server, stream, root, bring):
     assert [info[key] for key in (*keys, "telemetryType")] == [
         *("at", "36500", "zone", "true", "metrics")
     ]
-    retention = Heads(LocalStore(server.data)).read(stream).retention
-    assert (retention.description, retention.days) == ("long", 36500)
+    assert api.get(f"/logstream/{stream}/retention") == retention
     assert "/date=2024-06-03/hour=10/minute=20/zone=a~2Fb/" in server.files(stream)[0]
     on_monday = {"startTime": "2024-06-03T00:00:00Z", "endTime": "2024-06-04T00:00:00Z"}
     [row] = api.rows(f"SELECT p_timestamp, p_src_ip FROM {stream}", **on_monday)

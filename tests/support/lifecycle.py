@@ -67,5 +67,5 @@ def skidway(*arguments, cwd=None, env=None):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("P_", "AWS_"))}
     command = [sys.executable, Path(__file__).with_name("crashing.py"), *arguments]
     return subprocess.run(
-        command, cwd=cwd, env=inherited | (env or {}), capture_output=True, text=True, check=False
+        command, cwd=cwd, env=inherited | (env or {}), capture_output=True, text=True, timeout=200
     )

@@ -2,16 +2,14 @@
 
 import itertools
 import json
-import os
-import subprocess
-import sys
 from collections import defaultdict
 from datetime import datetime
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datafusion import SessionContext
+
+from tests.support.lifecycle import skidway
 
 MILLISECONDS = {"Timestamp": ["Millisecond", None]}
 
@@ -84,16 +82,7 @@ class Stream:
 def import_parseable(folder, *arguments, env=None, crash_at=None):
     if crash_at:
         (folder / "crash-at").write_text(crash_at)
-    command = [sys.executable, Path(__file__).with_name("crashing.py"), "import-parseable"]
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("P_", "AWS_"))}
-    done = subprocess.run(
-        [*command, *map(str, arguments)],
-        cwd=folder,
-        env=inherited | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=200,
-    )
+    done = skidway("import-parseable", *arguments, cwd=folder, env=env)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
