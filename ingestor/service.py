@@ -3,11 +3,12 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
-from common.catalog.head import EpochState, Head, Heads, new_head
+from common.catalog.head import EpochState, Head, new_head
+from common.catalog.heads import Heads
 from common.catalog.names import StreamName
 from common.catalog.parquet import ParquetUploader
 from common.catalog.schema import Schema, StreamConfig
@@ -17,6 +18,7 @@ from common.cluster.coordination import Coordinator
 from common.cluster.peer import EpochStatus, RowsRequest, TailRequest, TailRows
 from common.errors import Kind, ServiceError
 from common.settings import Settings
+from common.store.documents import Unreadable
 from common.store.impatient import ImpatientStore
 from common.tasks import Threads, attempt, repeat, running
 from ingestor.decoding.agreement import Agreement
@@ -178,7 +180,8 @@ class Ingestor:
 
     async def _follow_all(self) -> None:
         for stream in list(self.usage.streams):
-            await self._follow(StreamName(stream))
+            with suppress(Unreadable):  # Its own writes say so. The others must still be followed.
+                await self._follow(StreamName(stream))
 
     async def _submit(self, stream: StreamName, submission: Submission) -> Outcome | Reply:
         """The outcome, or for a batch that has been stored before, the reply that it had."""

@@ -7,7 +7,8 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from common.catalog.head import Head, Heads
+from common.catalog.head import Head
+from common.catalog.heads import Heads
 from common.catalog.schema import OVERFLOW
 from common.checkpoints import Checkpoint
 from common.events.fitting import Fitted, fit

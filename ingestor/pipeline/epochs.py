@@ -11,7 +11,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from common import disk
-from common.catalog.head import Epoch, EpochState, Head, Heads
+from common.catalog.head import Epoch, EpochState, Head
+from common.catalog.heads import Heads
 from common.catalog.layout import new_epoch_id
 from common.catalog.names import StreamName
 from common.checkpoints import Checkpoint

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from common.catalog import commits
 from common.catalog.files import CommitRecord, total
-from common.catalog.head import EpochState, Head, Heads
+from common.catalog.head import EpochState, Head
+from common.catalog.heads import Heads
 from common.catalog.parquet import ParquetUploader
 from common.checkpoints import Checkpoint
 from common.cluster.coordination import Coordinator

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from common.catalog.head import HEAD_TRUST_S, Head, Heads, new_head
+from common.catalog.head import HEAD_TRUST_S, Head, new_head
+from common.catalog.heads import Heads
 from common.catalog.names import StreamName, no_such_stream
 from common.clock import Clock
 

@@ -1,8 +1,12 @@
 """Pick up an epoch that an earlier run left in the staging directory."""
 
+from contextlib import suppress
+
 from common.catalog import commits
-from common.catalog.head import Head, Heads
+from common.catalog.head import Head
+from common.catalog.heads import Heads
 from common.store.base import ObjectStore
+from common.store.documents import Unreadable
 from ingestor.submission import Receipt
 from ingestor.wal.epoch import EpochLog
 from ingestor.wal.staging import EpochFolder, Staging
@@ -17,7 +21,9 @@ def recover(
     is read only for its receipts.
     """
     listed = commits.last_listed(store, folder.stream).get(folder.epoch, 0)
-    holder = heads.read_holder(folder.stream, folder.incarnation)
+    holder = None
+    with suppress(Unreadable):  # As with a missing head, the rows wait and the flusher says why.
+        holder = heads.read_holder(folder.stream, folder.incarnation)
     known = holder.epochs.get(folder.epoch) if holder else None
     committed = max(listed, known.folded if known else 0)
 

@@ -7,7 +7,6 @@ table, and no crash can leave the two apart. Only the days that have changed are
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
@@ -19,8 +18,7 @@ from common.catalog.names import StreamName
 from common.errors import Kind, ServiceError, needing_extra
 from common.store.base import ObjectStore
 from common.tasks import attempt, repeat
-from querier.catalog.folding import MAX_ATTEMPTS
-from querier.catalog.reader import PARALLEL_READS, Vanished
+from querier.catalog.reader import PARALLEL_READS, Vanished, retried
 from querier.catalog.rewriting import Rewriter
 from querier.iceberg import columns
 from querier.iceberg.ledger import Current, Ledger, Ledgers, Listing, contents_of, new_key
@@ -62,10 +60,7 @@ class Tables:
         return head
 
     def load(self, name: StreamName) -> Loaded:
-        for _ in range(MAX_ATTEMPTS - 1):
-            with suppress(Vanished):  # A day has just changed.
-                return self._load(name)
-        return self._load(name)
+        return retried(lambda: self._load(name))
 
     async def keep_clearing_up(self, interval_s: float) -> None:
         """It goes by the heads that were last read, and asks nothing about other streams."""

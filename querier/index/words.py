@@ -84,13 +84,13 @@ def _ascii_words(data: NDArray[np.uint8], bounds: NDArray[np.int32]) -> Hashes:
     lengths = np.flatnonzero(is_word > continues[1:]) - starts + 1
 
     padded = np.concatenate([data, np.zeros(8, np.uint8)])
-    eight_from = np.ndarray(len(data), "<u8", padded, strides=[1])
+    eight_from = np.ndarray(len(data), "V8", padded, strides=[1])  # As integers, they index slowly.
     beyond = (8 - np.minimum(lengths, 8)).view(np.uint64) << np.uint64(3)
-    hashes = ((eight_from[starts] | _LOWER_CASE) << beyond) ^ lengths.view(np.uint64)
+    hashes = ((eight_from[starts].view("<u8") | _LOWER_CASE) << beyond) ^ lengths.view(np.uint64)
     long = np.flatnonzero(lengths > 8)
     starts, spare, mixed = starts[long], lengths[long] - 8, hashes[long]
     for position in (starts + (spare >> 1), starts + spare):
-        mixed = _stir(mixed) ^ (eight_from[position] | _LOWER_CASE)
+        mixed = _stir(mixed) ^ (eight_from[position].view("<u8") | _LOWER_CASE)
     hashes[long] = mixed
     return _finish(hashes)
 

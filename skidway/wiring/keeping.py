@@ -14,6 +14,7 @@ from querier.catalog.upkeep import Upkeep
 from querier.cluster.peers import Peers
 from querier.compaction.compactor import Compactor
 from querier.compaction.schedule import Schedule
+from querier.compaction.settings import CompactionSettings
 from querier.iceberg.publishing import Publisher
 from querier.iceberg.tables import Tables
 from querier.metrics import QuerierMetrics
@@ -35,7 +36,8 @@ async def start_keeping(
     settings, clock, queries = shared.settings, shared.clock, explore.queries
     catalog, interval_s = folder.catalog, settings.compact_interval
     rewriter = Rewriter(folder, clock, grace=int(settings.sql_timeout * GRACE_FACTOR * SECOND))
-    compactor = Compactor(rewriter, shared.uploader, background, queries.hot_tier)
+    compaction = from_environment(CompactionSettings)
+    compactor = Compactor(rewriter, shared.uploader, background, queries.hot_tier, compaction)
     schedule = Schedule(compactor, shared.coordinator, interval_s)
     admin = StreamAdmin(catalog, folder, compactor, peers, clock)
     caches = Caches(queries.means, queries.hot_tier, rewriter)

@@ -4,7 +4,8 @@ import asyncio
 import json
 from collections import Counter
 
-from common.catalog.head import Heads, new_head
+from common.catalog.head import new_head
+from common.catalog.heads import Heads
 from common.checkpoints import carry_on
 from common.store.local import LocalStore
 from ingestor.decoding.agreement import Agreement

@@ -16,6 +16,7 @@ SETTINGS = {
     "P_FLUSH_INTERVAL": "3600",
     "P_COMPACT_INTERVAL": "3600",
     "P_MAX_DISK_USAGE_PERCENT": "100",
+    "P_SUMMARY_MIN_ROWS": "0",  # So that a few rows are enough to test summaries.
 }
 
 
