@@ -162,6 +162,7 @@ def from_environment(model: type[S], prefix: str = "P_", **given: Any) -> S:
         return model(_env_prefix=prefix, **given)
     except ValidationError as error:
         problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
+        is_missing = problem["type"] == "missing"
+        reason = "it must be set" if is_missing else problem["msg"].removeprefix("Value error, ")
         name = f"{prefix}{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
         raise StartupError(name + reason) from error

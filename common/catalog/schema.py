@@ -31,6 +31,10 @@ class Type(Enum):
     FLOAT_LIST = "float64_list"
     BOOL_LIST = "bool_list"
 
+    @classmethod
+    def of(cls, arrow: pa.DataType) -> "Type":
+        return _BY_ARROW[arrow]
+
     @property
     def arrow(self) -> pa.DataType:
         return _ARROW[self]
@@ -54,6 +58,7 @@ _ARROW = {
     Type.FLOAT_LIST: pa.list_(pa.float64()),
     Type.BOOL_LIST: pa.list_(pa.bool_()),
 }
+_BY_ARROW = {arrow: kind for kind, arrow in _ARROW.items()}
 
 
 class Column(Struct, frozen=True, omit_defaults=True):

@@ -28,7 +28,6 @@ MAX_SHAPE_KEYS = 2000
 MAX_REST_READS = 31  # After surprises in a row, it sits out ever more reads, up to this many.
 
 _NO_ITEMS = pa.list_(pa.null())
-_LEAF_TYPES = {kind.arrow: kind for kind in Type}
 
 
 class ColumnarReader:
@@ -150,6 +149,6 @@ def _leaves(path: KeyPath, shape: Shape, columns: list[pa.Array]) -> Iterator[Le
             items = values.values
             if items.null_count:  # A list with a null in it is stored as JSON text.
                 raise Unfamiliar
-            yield Leaf((*path, name), _LEAF_TYPES[member] if len(items) else None, values)
+            yield Leaf((*path, name), Type.of(member) if len(items) else None, values)
         else:
-            yield Leaf((*path, name), _LEAF_TYPES[member], values)
+            yield Leaf((*path, name), Type.of(member), values)

@@ -28,8 +28,6 @@ T = TypeVar("T")
 
 MAX_KEYS = 2000
 
-_TYPES = {kind.arrow: kind for kind in Type}
-
 
 class Columns:
     """Rows come in groups that share some members. Announce them all before adding to them."""
@@ -68,7 +66,7 @@ class Columns:
             literals = None
             if array.type == pa.float64():
                 literals = pa.array(encode(array.to_numpy().tolist())[1:-1].decode().split(","))
-            self.leaves.append(Leaf((name,), _TYPES[array.type], array, rows, literals))
+            self.leaves.append(Leaf((name,), Type.of(array.type), array, rows, literals))
 
     def add_set(self, name: str, values: pa.Array | Numbers) -> None:
         """Add the values that are neither zero nor empty."""

@@ -60,7 +60,7 @@ def test_the_store_kind_cannot_change(start_server, tmp_path):
             return servers.skidway("server", "s3-store", free_port(), tmp_path, bucket | settings)
 
         assert "the store kind cannot change" in refusal_to_start(on_s3())
-        assert "P_S3_BUCKET: Field required" in refusal_to_start(on_s3(P_S3_BUCKET=""))
+        assert "P_S3_BUCKET: it must be set" in refusal_to_start(on_s3(P_S3_BUCKET=""))
         assert "NoSuchBucket" in refusal_to_start(on_s3(P_S3_BUCKET="missing"))
         with running(on_s3(P_STAGING_DIR="new")) as standalone:
             api = Api(standalone.url)
