@@ -11,7 +11,7 @@ import msgspec
 
 from bench import events, systems
 from bench.events import Event
-from skidway.shipping.formats.detection import detect
+from skidway.shipping.formats.detecting.files import detect
 from skidway.shipping.formats.encoding import Encoded, encode, whole_events
 from skidway.shipping.formats.layout import HEAD_BYTES, MAX_CHUNK_BYTES, Origin
 from skidway.shipping.formats.options import ParseOptions

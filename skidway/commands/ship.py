@@ -99,7 +99,7 @@ def register(app: App, checkpoint: Checkpoint) -> None:
 
 
 def checked(parsing: ParseOptions | None) -> ParseOptions:
-    from skidway.shipping.formats.detection import check
+    from skidway.shipping.formats.detecting.files import check
 
     parsing = parsing or ParseOptions()
     try:

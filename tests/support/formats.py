@@ -3,7 +3,7 @@
 import json
 
 from common.events.times import parse_written
-from skidway.shipping.formats.detection import detect
+from skidway.shipping.formats.detecting.files import detect
 from skidway.shipping.formats.encoding import encode, whole_events
 from skidway.shipping.formats.layout import HEAD_BYTES, Origin
 from skidway.shipping.formats.options import ParseOptions

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from common.clock import SECOND
 from common.events import parcel
-from skidway.shipping.formats import containers, tables
 from skidway.shipping.formats.events import Events, in_order
 from skidway.shipping.formats.layout import Layout, Origin
-from skidway.shipping.formats.lines import Lines
-from skidway.shipping.formats.times import DAY_S, Calendar
+from skidway.shipping.formats.scanning.lines import Lines
+from skidway.shipping.formats.syntaxes import containers, tables
+from skidway.shipping.formats.values.times import DAY_S, Calendar
 
 TAIL_BYTES = 32_768  # Where a chunk's last event starts can nearly always be told from this much.
 

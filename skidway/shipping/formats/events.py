@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.parcel import DOCUMENT, MESSAGE, OFFSET, TIME
-from skidway.shipping.formats import access, fields, logfmt, pattern, syslog, text
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import SPACE, Lines, Mask, Parsed, mask
-from skidway.shipping.formats.times import Calendar, Times
+from skidway.shipping.formats.scanning.lines import SPACE, Lines, Mask, Parsed, mask
+from skidway.shipping.formats.syntaxes import access, logfmt, pattern, syslog, text
 from skidway.shipping.formats.traces import continuations
+from skidway.shipping.formats.values import fields
+from skidway.shipping.formats.values.times import Calendar, Times
 
 PARSERS: dict[str, Callable[[Layout, Lines, Calendar], Parsed]] = {
     "access": access.parse,

@@ -7,8 +7,8 @@ is certain as soon as its first line has been read.
 import numpy as np
 import pyarrow.compute as pc
 
-from skidway.shipping.formats.cursor import is_among
-from skidway.shipping.formats.lines import Lines, Mask, mask
+from skidway.shipping.formats.scanning.cursor import is_among
+from skidway.shipping.formats.scanning.lines import Lines, Mask, mask
 
 MAX_EVENT_LINES = 2000  # Above the JVM's deepest trace.
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from common.clock import SECOND, Clock
-from skidway.shipping.formats.detection import detect
+from skidway.shipping.formats.detecting.files import detect
 from skidway.shipping.formats.encoding import Encoded, encode, whole_events
 from skidway.shipping.formats.layout import HEAD_BYTES, Layout, Origin
 from skidway.shipping.formats.options import ParseOptions

@@ -13,14 +13,14 @@ from common.events.fitting import fit
 from common.events.parcel import DOCUMENT
 from ingestor.decoding.exact import read_exactly
 from ingestor.protocols.parcels import reading
-from skidway.shipping.formats import pattern
-from skidway.shipping.formats.detection import detect
+from skidway.shipping.formats.detecting.files import detect
 from skidway.shipping.formats.encoding import encode, whole_events
 from skidway.shipping.formats.layout import HEAD_BYTES, Origin
-from skidway.shipping.formats.lines import Lines
 from skidway.shipping.formats.options import FormatError, ParseOptions
 from skidway.shipping.formats.preview import preview
-from skidway.shipping.formats.times import Calendar, read_times
+from skidway.shipping.formats.scanning.lines import Lines
+from skidway.shipping.formats.syntaxes import pattern
+from skidway.shipping.formats.values.times import Calendar, read_times
 from tests.fuzz.engine import Target
 from tests.fuzz.mutation import encoded, mutate, on_text, vary_json
 from tests.support.formats import requests

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.parcel import MESSAGE
-from skidway.shipping.formats.fields import with_time
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import Lines, Parsed, mask
 from skidway.shipping.formats.options import FormatError
-from skidway.shipping.formats.times import Calendar
+from skidway.shipping.formats.scanning.lines import Lines, Parsed, mask
+from skidway.shipping.formats.values.fields import with_time
+from skidway.shipping.formats.values.times import Calendar
 
 # Arrow wants a name for every group that captures. Escapes and classes are passed over.
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]|(\((?!\?))|(\(\?<(?=\w))", re.DOTALL)

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from common.events.parcel import MESSAGE, OFFSET
 from skidway.shipping.formats.events import in_order
-from skidway.shipping.formats.fields import with_time
 from skidway.shipping.formats.layout import MAX_CHUNK_BYTES, Layout
-from skidway.shipping.formats.lines import BOM
-from skidway.shipping.formats.times import Calendar
+from skidway.shipping.formats.scanning.lines import BOM
+from skidway.shipping.formats.values.fields import with_time
+from skidway.shipping.formats.values.times import Calendar
 
 MAX_COLUMNS = 1000
 

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.parcel import OFFSET, TIME
-from skidway.shipping.formats.cursor import Cursor
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import Lines, Mask, Positions, mask
-from skidway.shipping.formats.times import ISO, Calendar, read_times
+from skidway.shipping.formats.scanning.cursor import Cursor
+from skidway.shipping.formats.scanning.lines import Lines, Mask, Positions, mask
+from skidway.shipping.formats.values.times import ISO, Calendar, read_times
 
 STREAMS = ("stdout", "stderr")
 

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.parcel import LEVEL, TIME
-from skidway.shipping.formats.cursor import Cursor, is_among
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.levels import find_levels
-from skidway.shipping.formats.lines import Lines, Marks, Positions, nullable
-from skidway.shipping.formats.times import ISO, Calendar, Times, read_times
+from skidway.shipping.formats.scanning.cursor import Cursor, is_among
+from skidway.shipping.formats.scanning.lines import Lines, Marks, Positions, nullable
+from skidway.shipping.formats.values.levels import find_levels
+from skidway.shipping.formats.values.times import ISO, Calendar, Times, read_times
 
 _GLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
 

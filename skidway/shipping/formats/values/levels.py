@@ -9,8 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.levels import LEVELS
-from skidway.shipping.formats.cursor import LOWER_CASE, Cursor, by_initials, is_among, is_letter
-from skidway.shipping.formats.lines import SPACE, Lines, Positions, mask, nullable
+from skidway.shipping.formats.scanning.cursor import (
+    LOWER_CASE,
+    Cursor,
+    by_initials,
+    is_among,
+    is_letter,
+)
+from skidway.shipping.formats.scanning.lines import SPACE, Lines, Positions, mask, nullable
 
 REACH_BYTES = 72  # From the start of the message.
 

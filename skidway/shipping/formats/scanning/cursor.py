@@ -6,7 +6,7 @@ Nothing that it expects is a newline, so while a line is `ok` its cursor has not
 import numpy as np
 from numpy.typing import NDArray
 
-from skidway.shipping.formats.lines import Bytes, Lines, Mask, Positions
+from skidway.shipping.formats.scanning.lines import Bytes, Lines, Mask, Positions
 
 Numbers = NDArray[np.int64]
 

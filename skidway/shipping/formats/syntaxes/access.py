@@ -6,10 +6,10 @@
 import numpy as np
 
 from common.events.parcel import TIME
-from skidway.shipping.formats.cursor import Cursor
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import SPACE, Lines, Marks, Parsed, nullable
-from skidway.shipping.formats.times import Calendar, read_times
+from skidway.shipping.formats.scanning.cursor import Cursor
+from skidway.shipping.formats.scanning.lines import SPACE, Lines, Marks, Parsed, nullable
+from skidway.shipping.formats.values.times import Calendar, read_times
 
 TIME_FORMAT = "%d/%b/%Y:%H:%M:%S"
 

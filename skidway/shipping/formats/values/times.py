@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from common.clock import SECOND
-from skidway.shipping.formats.cursor import (
+from skidway.shipping.formats.options import FormatError
+from skidway.shipping.formats.scanning.cursor import (
     LOWER_CASE,
     Cursor,
     Numbers,
@@ -22,9 +23,8 @@ from skidway.shipping.formats.cursor import (
     is_digit,
     is_letter,
 )
-from skidway.shipping.formats.lines import Lines, Mask, Positions, nullable
-from skidway.shipping.formats.options import FormatError
-from skidway.shipping.formats.zones import seconds_ahead
+from skidway.shipping.formats.scanning.lines import Lines, Mask, Positions, nullable
+from skidway.shipping.formats.values.zones import seconds_ahead
 
 ISO = "%Y-%m-%d %H:%M:%S"
 DAY_S = 86_400

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from common.events.parcel import TIME, TIME_COLUMN
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import Lines
-from skidway.shipping.formats.times import Calendar, Times, read_times
+from skidway.shipping.formats.scanning.lines import Lines
+from skidway.shipping.formats.values.times import Calendar, Times, read_times
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any], float_hook=str)
 

@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.events.parcel import LEVEL, MESSAGE, TIME
-from skidway.shipping.formats.cursor import Cursor
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.levels import find_levels
-from skidway.shipping.formats.lines import (
+from skidway.shipping.formats.scanning.cursor import Cursor
+from skidway.shipping.formats.scanning.lines import (
     BOM,
     SPACE,
     Lines,
@@ -22,7 +21,8 @@ from skidway.shipping.formats.lines import (
     Positions,
     nullable,
 )
-from skidway.shipping.formats.times import ISO, Calendar, Times, read_times
+from skidway.shipping.formats.values.levels import find_levels
+from skidway.shipping.formats.values.times import ISO, Calendar, Times, read_times
 
 BSD_TIME = "%b %d %H:%M:%S"
 

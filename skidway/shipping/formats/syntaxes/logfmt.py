@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from common.events.columns import numbered
 from common.events.parcel import DOCUMENT, FRACTION, INTEGER
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import Lines, Parsed, mask
-from skidway.shipping.formats.times import Calendar
+from skidway.shipping.formats.scanning.lines import Lines, Parsed, mask
+from skidway.shipping.formats.values.times import Calendar
 
 _KEY = r'[^ \t="]+'
 _VALUE = r'"(?:[^"\\]|\\.)*"|[^ \t"]*'

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 from common.clock import SECOND
 from common.errors import excerpt
 from common.events.parcel import TIME_KEYS
-from skidway.shipping.formats.access import TIME_FORMAT as ACCESS_TIME
-from skidway.shipping.formats.fields import read_whole, written_times
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.lines import Lines, mask
 from skidway.shipping.formats.options import FormatError
-from skidway.shipping.formats.text import word_starts
-from skidway.shipping.formats.times import DAY_S, ISO, Calendar, Times, read_times
+from skidway.shipping.formats.scanning.lines import Lines, mask
+from skidway.shipping.formats.syntaxes.access import TIME_FORMAT as ACCESS_TIME
+from skidway.shipping.formats.syntaxes.text import word_starts
+from skidway.shipping.formats.values.fields import read_whole, written_times
+from skidway.shipping.formats.values.times import DAY_S, ISO, Calendar, Times, read_times
 
 MAX_TIME_WORD = 5
 

@@ -12,15 +12,17 @@ from msgspec.structs import replace
 
 from common.events import levels
 from common.events.parcel import DOCUMENT, FRACTION, INTEGER, MESSAGE, TIME, TIME_KEYS
-from skidway.shipping.formats import containers, fields, pattern, text, time_detection
+from skidway.shipping.formats.detecting import dating
+from skidway.shipping.formats.detecting.headers import Header, find_header
 from skidway.shipping.formats.encoding import calendar_of, tabulate
 from skidway.shipping.formats.events import PARSERS
-from skidway.shipping.formats.headers import Header, find_header
 from skidway.shipping.formats.layout import HEAD_BYTES, Layout, Syntax
-from skidway.shipping.formats.lines import BOM, Lines, mask
 from skidway.shipping.formats.options import FormatError, ParseOptions
-from skidway.shipping.formats.times import Calendar, tokens
-from skidway.shipping.formats.zones import zone_named
+from skidway.shipping.formats.scanning.lines import BOM, Lines, mask
+from skidway.shipping.formats.syntaxes import containers, pattern, text
+from skidway.shipping.formats.values import fields
+from skidway.shipping.formats.values.times import Calendar, tokens
+from skidway.shipping.formats.values.zones import zone_named
 
 MAX_TIME_CANDIDATES = 100
 
@@ -54,14 +56,14 @@ def detect(head: bytes, path: str, modified: int, options: ParseOptions) -> Layo
         _zone(options),
         objects=options.format in (None, "json", "docker", "cri"),
         time_format=options.time_format,
-        year_ends=options.year and time_detection.end_of_year(options.year, None),
+        year_ends=options.year and dating.end_of_year(options.year, None),
         pattern=options.pattern,
     )
     layout = _detect(layout, head, path, options, calendar_of(layout, modified))
     if options.year and (events := tabulate(layout, head, 0, modified)):
         dated = events[TIME].drop_null() if TIME in events.column_names else []
         first = dated[0].as_py() if len(dated) else None
-        layout = replace(layout, year_ends=time_detection.end_of_year(options.year, first))
+        layout = replace(layout, year_ends=dating.end_of_year(options.year, first))
     return layout
 
 
@@ -89,10 +91,10 @@ def _detect(
     if not len(lines) or syntax in ("access", "syslog"):
         return layout
     if syntax == "text":
-        return time_detection.in_text(layout, text.uncoloured(lines), calendar)
+        return dating.in_text(layout, text.uncoloured(lines), calendar)
     if options.pattern:
         sample = pattern.groups(options.pattern, lines.whole())[1]
-        return time_detection.in_fields(_with_numbers(layout, sample), sample, calendar)
+        return dating.in_fields(_with_numbers(layout, sample), sample, calendar)
     return _objects(layout, lines, calendar)
 
 
@@ -168,8 +170,8 @@ def _objects(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
     if layout.time_format:  # It may fit any key.
         keys |= dict.fromkeys(islice(next(filter(None, events), {}), MAX_TIME_CANDIDATES))
     sample = fields.members(events, tuple(keys))
-    dated = time_detection.in_fields(layout, sample, calendar)
-    if layout.container or time_detection.server_can_date(dated, sample, calendar):
+    dated = dating.in_fields(layout, sample, calendar)
+    if layout.container or dating.server_can_date(dated, sample, calendar):
         return replace(layout, time_format=None)
     return dated
 
@@ -191,7 +193,7 @@ def _table(layout: Layout, header: Header, calendar: Calendar) -> Layout:
         numeric=layout.numeric + commas,
         decimal_comma=commas,
     )
-    return time_detection.in_fields(layout, header.fields, calendar)
+    return dating.in_fields(layout, header.fields, calendar)
 
 
 def _with_numbers(layout: Layout, sample: Mapping[str, pa.Array]) -> Layout:

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from skidway.shipping.formats.cursor import Numbers
 from skidway.shipping.formats.options import FormatError
+from skidway.shipping.formats.scanning.cursor import Numbers
 
 _FIXED = re.compile(r"([-+])([01]\d)(?::?([0-5]\d))?")
 _STEP_S = 900  # Clocks are changed on the quarter hour.

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from common.events.columns import numbered
 from common.events.parcel import DOCUMENT, LEVEL, OFFSET, TIME
-from skidway.shipping.formats.tables import MAX_COLUMNS, rows, unquote
+from skidway.shipping.formats.syntaxes.tables import MAX_COLUMNS, rows, unquote
 
 MAX_TITLE_ROWS = 10
 SAMPLE_ROWS = 500

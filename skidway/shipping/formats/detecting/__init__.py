@@ -1,0 +1,1 @@
+"""Work out a file's layout from its start."""

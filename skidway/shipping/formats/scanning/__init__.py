@@ -1,0 +1,1 @@
+"""What the parsers are made of. Each step treats all the lines of a chunk at once."""

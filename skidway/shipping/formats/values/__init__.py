@@ -1,0 +1,1 @@
+"""Read the times, levels and numbers that any syntax may hold."""
