@@ -11,10 +11,14 @@ from tests.support.command import started
 from tests.support.deployments import Standalone, refusal_to_start
 
 
+def header(name, kind, size):
+    made = tarfile.TarInfo(name)
+    made.type, made.size = kind, size
+    return made.tobuf(tarfile.USTAR_FORMAT)
+
+
 def entry(name, kind, data=b""):
-    header = tarfile.TarInfo(name)
-    header.type, header.size = kind, len(data)
-    return header.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % tarfile.BLOCKSIZE)
+    return header(name, kind, len(data)) + data + bytes(-len(data) % tarfile.BLOCKSIZE)
 
 
 def archive(data, folders=0):
@@ -26,7 +30,17 @@ def nested(depth):
     return archive(nested(depth - 1)) if depth else b"a line\n"
 
 
+def unpacking_to(mebibytes):
+    """Zeros pack a thousandfold, so the limit is at 1,280 MiB. They lie in a tar within the tar."""
+    size, piece = mebibytes * 2**20, gzip.compress(bytes(2**20))
+    end = bytes(2 * tarfile.BLOCKSIZE)
+    inner = header("zeros", tarfile.REGTYPE, size)
+    outer = header("inner.tar", tarfile.REGTYPE, len(inner) + size + len(end))
+    return gzip.compress(outer + inner) + piece * mebibytes + gzip.compress(end) + nested(1)
+
+
 CASES = [
+    pytest.param(1250, 2000, "200 times its size", unpacking_to, id="unpack ratio"),
     pytest.param(3, 12, "3 deep", nested, id="archives in archives"),
     pytest.param(100_000, 300_000, "members", lambda n: archive(b"a line\n", n - 1), id="members"),
 ]

@@ -1,6 +1,7 @@
 """Run `skidway ship` in a folder of its own, and ask what arrived."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import psutil
 from tests.support.api import eventually
 
 CRASHABLE = [sys.executable, Path(__file__).with_name("crashing.py")]
+NOISE = random.Random(1).randbytes(5000)
 
 
 class Shipper:

@@ -21,6 +21,7 @@ MAX_MEMBERS = 100_000
 MAX_HEADER_BYTES = 2**20
 
 # Logs pack about twentyfold. An archive may unpack to this much, and its size times the ratio.
+# The same text passes through each archive around it, so each layer is counted by itself.
 FREE_BYTES = 2**30
 MAX_RATIO = 200
 
@@ -44,30 +45,34 @@ def is_archive(content: Content) -> bool:
 
 class Archive:
     def __init__(self, size: int) -> None:
-        self._bytes_left = FREE_BYTES + size * MAX_RATIO
+        self._bytes_left = [FREE_BYTES + size * MAX_RATIO] * (MAX_DEPTH + 1)
         self._members_left = MAX_MEMBERS
 
     def members(self, content: Content, depth: int) -> Iterator[Member]:
         if depth >= MAX_DEPTH:
             raise Unreadable(f"archives are nested more than {MAX_DEPTH} deep")
+        read = self._zip if _is_zip(content) else self._tar
+        if not depth and not isinstance(content, File):  # A member is counted already.
+            content = self._metered(content, 0)
         try:
-            yield from self._zip(content) if _is_zip(content) else self._tar(content)
+            yield from read(content, depth + 1)
         except _BROKEN as error:
             raise Unreadable(f"it is damaged or cut short: {error}") from error
 
-    def _tar(self, content: Content) -> Iterator[Member]:
-        source = self._metered(AsFile(content).read)
+    def _tar(self, content: Content, layer: int) -> Iterator[Member]:
+        source = AsFile(content)
         with tarfile.open(
             fileobj=source, mode="r|", bufsize=65_536, tarinfo=_StrictHeader
         ) as archive:
             for entry in archive:
                 self._count()
                 if entry.isfile():
-                    yield self._member(entry.name, entry.mtime, partial(archive.extractfile, entry))
+                    start = partial(archive.extractfile, entry)
+                    yield self._member(entry.name, entry.mtime, start, layer)
         while source.read():  # The checksum of a compressed archive comes last.
             pass
 
-    def _zip(self, content: Content) -> Iterator[Member]:
+    def _zip(self, content: Content, layer: int) -> Iterator[Member]:
         """A zip is read from its end, so one that is not a file of its own is copied to one."""
         with (
             Path(content.handle).open("rb")
@@ -75,36 +80,36 @@ class Archive:
             else TemporaryFile() as file
         ):
             if not isinstance(content, File):
-                shutil.copyfileobj(self._metered(AsFile(content).read), file)
+                shutil.copyfileobj(AsFile(content), file)
             with zipfile.ZipFile(file) as archive:
                 for entry in archive.infolist():
                     self._count()
                     if not entry.is_dir() and not stat.S_ISLNK(entry.external_attr >> 16):
                         modified = time.mktime((*entry.date_time, 0, 0, -1))
-                        yield self._member(
-                            entry.filename, modified, partial(_unzip, archive, entry)
-                        )
+                        start = partial(_unzip, archive, entry)
+                        yield self._member(entry.filename, modified, start, layer)
 
-    def _member(self, name: str, seconds: float, start: Callable[[], IO[bytes] | None]) -> Member:
+    def _member(
+        self, name: str, seconds: float, start: Callable[[], IO[bytes] | None], layer: int
+    ) -> Member:
         def content() -> Content:
             try:
                 stream = start()
             except _BROKEN as error:
                 raise Unreadable(f"it is damaged: {error}") from error
             assert stream
-            inner = unwrapped(Streamed(lambda: partial(_read, stream)))
-            return Streamed(lambda: partial(self._take, AsFile(inner).read))
+            return self._metered(unwrapped(Streamed(lambda: partial(_read, stream))), layer)
 
         modified = int(seconds * SECOND) if 0 <= seconds < LATEST // SECOND else 0
         return Member(name.removeprefix("./").lstrip("/"), modified, content)
 
-    def _metered(self, read: Callable[[int], bytes]) -> AsFile:
-        return AsFile(Streamed(lambda: partial(self._take, read)))
+    def _metered(self, content: Content, layer: int) -> Content:
+        return Streamed(lambda: partial(self._take, AsFile(content), layer))
 
-    def _take(self, read: Callable[[int], bytes], size: int) -> bytes:
-        piece = read(size)
-        self._bytes_left -= len(piece)
-        if self._bytes_left < 0:
+    def _take(self, source: AsFile, layer: int, size: int) -> bytes:
+        piece = source.read(size)
+        self._bytes_left[layer] -= len(piece)
+        if self._bytes_left[layer] < 0:
             raise TooLarge(f"it unpacks to over {MAX_RATIO} times its size; unpack it yourself")
         return piece
 

@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-import random
 import re
 import shlex
 import signal
@@ -18,9 +17,7 @@ import psutil
 
 from deploy.processes import free_port
 from tests.support.api import Api, eventually
-from tests.support.shipping import lines
-
-NOISE = random.Random(1).randbytes(5000)
+from tests.support.shipping import NOISE, lines
 
 
 def tar(members, mode="w"):
@@ -129,7 +126,7 @@ def test_an_archive_is_shipped_once(ship):
     ship.holds(lines("a", 10) * 2)
 
 
-def test_broken_and_endless_archives_are_named(ship):
+def test_broken_archives_are_named(ship):
     whole = tar({"a.log": b"before the damage\n", "b.log": b"after it\n"})
     ship.write("damaged.tar", whole[:1024] + NOISE[:512] + whole[1536:])
     ship.write("cut.zip", zipped({"a.log": lines("cut")})[:-30])
@@ -142,13 +139,8 @@ def test_broken_and_endless_archives_are_named(ship):
         entry.type, entry.size = tarfile.GNUTYPE_LONGNAME, 2**21
         archive.addfile(entry, io.BytesIO(bytes(entry.size)))
     ship.write("header.tar", packed.getvalue())
-    huge = tarfile.TarInfo("zeros")
-    huge.size = 2**32
-    zeros = gzip.compress(bytes(2**24))
-    ship.write("bomb.tgz", gzip.compress(gzip.compress(huge.tobuf()) + zeros * 256))
 
     said = ship.run("*", status=3)
     for phrase in ("damaged.tar: it is dam", "cut.zip: it is dam", "3 deep", "header is too long"):
         assert phrase in said
-    assert "bomb.tgz: it unpacks to over" in said
     ship.holds("before the damage\n")
