@@ -42,6 +42,10 @@ class Batch:
         return self.record.position.after(self.edges, self.data)
 
     @property
+    def span(self) -> str:
+        return f"bytes {self.origin.offset} to {self.end.offset}"
+
+    @property
     def record_after(self) -> Record:
         return replace(self.record, position=self.end, pending=None)
 

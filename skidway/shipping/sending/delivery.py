@@ -16,8 +16,9 @@ import msgspec
 from msgspec.structs import replace
 
 from common.checkpoints import Checkpoint
-from common.clock import HOUR, Clock
+from common.clock import SECOND, Clock
 from common.errors import CommandError, excerpt
+from common.events.parcel import WINDOW_HEADER
 from ingestor.submission import Reply
 from skidway.client.connection import CONNECT_TIMEOUT_S, ServerError, call
 from skidway.shipping.crew import Crew, Halted
@@ -28,7 +29,6 @@ from skidway.shipping.sending.batches import Batch
 
 TIMEOUT = httpx.Timeout(150, connect=CONNECT_TIMEOUT_S)  # Longer than a server allows an upload.
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 4
-DEFAULT_WINDOW = HOUR  # For which a server remembers a key.
 SMALLEST_PIECE_BYTES = 64
 
 WRONG_PLACE = (301, 302, 307, 308, 404, 405)
@@ -52,27 +52,33 @@ class Delivery:
             pending = record.pending or Pending(batch.end, batch.layout, origin, self.clock())
             self.ledger.save(replace(record, pending=pending), durably=True)
             self.checkpoint("ship.saved")
-            reply = self._post(batch)
+            reply = self._post(batch, pending)
             if reply is None:
                 for half in batch.halves():
                     self.deliver(half)
                 return
             self.checkpoint("ship.answered")
-            self._account(batch, pending, reply)
+            self._account(batch, reply)
         self.ledger.save(batch.record_after)
         self.checkpoint("ship.advanced")
 
-    def _account(self, batch: Batch, pending: Pending, reply: Reply) -> None:
-        file, span = batch.origin.file, f"bytes {batch.origin.offset} to {batch.end.offset}"
+    def _account(self, batch: Batch, reply: Reply) -> None:
+        file = batch.origin.file
         self.report.stored(reply.accepted, len(batch.data))
         if reply.rejected:
-            self.report.refused(file, span, len(reply.rejected), reply.rejected[0].reason)
+            self.report.refused(file, batch.span, len(reply.rejected), reply.rejected[0].reason)
         if batch.splits_a_line:
             self.report.once(f"{file}: a line is too long for the server, and is sent in pieces")
-        if self.clock() - pending.since > DEFAULT_WINDOW:
-            self.report.say(f"{file}: {span} were first tried over an hour ago, and may be doubled")
 
-    def _post(self, batch: Batch) -> Reply | None:
+    def _check_window(self, batch: Batch, pending: Pending, sent: httpx.Response) -> None:
+        window_s = float(sent.headers.get(WINDOW_HEADER, "inf"))
+        if self.clock() - pending.since > window_s * SECOND:
+            self.report.say(
+                f"{batch.origin.file}: {batch.span} may be doubled, as they were first tried over "
+                f"{window_s:g} s ago, which is the server's P_IDEMPOTENCY_WINDOW"
+            )
+
+    def _post(self, batch: Batch, pending: Pending) -> Reply | None:
         """None if it is too large."""
         body, headers, _ = batch.request
         # A later release may make another body of the same range. That is better stored than lost.
@@ -80,12 +86,15 @@ class Delivery:
         headers = headers | {"X-P-Stream": self.stream, "Idempotency-Key": key}
         began, pause_s = time.monotonic(), FIRST_PAUSE_S
         timeout = TIMEOUT if self.patience_s is None else max(self.patience_s, CONNECT_TIMEOUT_S)
+        is_repeat = batch.record.pending is not None
         while True:
             try:
                 sent = call(
                     self.client, "POST", "/ingest", content=_once(body), timeout=timeout,
                     headers=headers | {"Content-Length": str(len(body))},
                 )  # fmt: skip
+                if is_repeat:
+                    self._check_window(batch, pending, sent)
                 return _reply(sent.text, f"is --url right? It answered {excerpt(sent.text)}")
             except ServerError as error:
                 if error.status == HTTPStatus.BAD_REQUEST:  # Perhaps every record was refused.
@@ -102,7 +111,7 @@ class Delivery:
                 self.report.waiting(str(error))
             if self.crew.halted.wait(pause_s * random.uniform(0.5, 1)):
                 raise Halted
-            pause_s = min(pause_s * 2, LONGEST_PAUSE_S)
+            pause_s, is_repeat = min(pause_s * 2, LONGEST_PAUSE_S), True
 
 
 def _once(body: bytes) -> Iterator[bytes]:

@@ -33,8 +33,18 @@ def test_a_killed_run_resumes_though_the_file_has_grown_and_moved(ship, step):
     ship.append("app.log", lines("late"))
     path.rename(path.with_name("app.log.1"))
     ship.write("app.log", lines("new"))
-    ship.run("app.log*", "--batch", 7)
+    assert "doubled" not in ship.run("app.log*", "--batch", 7)
     ship.holds(lines("old", 10), lines("late"), lines("new"))
+
+
+def test_a_return_past_the_servers_window_is_named(start_server, stream, tmp_path):
+    ship = Shipper(start_server(P_IDEMPOTENCY_WINDOW="0.001"), stream, tmp_path)
+    ship.write("app.log", lines("a", 6))
+    ship.crash("ship.answered", "app.log", "--batch", 3)
+    said = ship.run("app.log")
+    assert "app.log: bytes 0 to 28 may be doubled, as they were first tried over 0.001 s" in said
+    assert said.count("doubled") == 1
+    ship.holds(lines("a", 2), lines("a", 6))
 
 
 def test_a_run_resumes_in_the_middle_of_a_compressed_file(ship):
