@@ -13,9 +13,10 @@ from bench import events, systems
 from bench.events import Event
 from skidway.shipping.formats.detecting.files import detect
 from skidway.shipping.formats.encoding import Encoded, encode, whole_events
-from skidway.shipping.formats.layout import HEAD_BYTES, MAX_CHUNK_BYTES, Origin
+from skidway.shipping.formats.layout import HEAD_BYTES, Origin
 from skidway.shipping.formats.options import ParseOptions
 
+CHUNK_BYTES = 2**20
 PATH = "/var/log/shop/service.log"
 MODIFIED = 1_775_000_000 * 10**9
 OPTIONS = ParseOptions(timezone="Europe/Paris")
@@ -103,7 +104,7 @@ def file_of(name: str, sample: list[Event]) -> bytes:
 
 def requests(data: bytes) -> Iterator[Encoded]:
     layout, at = detect(data[:HEAD_BYTES], PATH, MODIFIED, OPTIONS), 0
-    while chunk := data[at : at + MAX_CHUNK_BYTES]:
+    while chunk := data[at : at + CHUNK_BYTES]:
         size = whole_events(layout, chunk) if at + len(chunk) < len(data) else len(chunk)
         yield encode(layout, chunk[:size], Origin(PATH, "node-01", at, MODIFIED))
         at += size

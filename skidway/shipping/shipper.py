@@ -96,6 +96,11 @@ class Shipper:
         return (is_named and self.recipe.parsing.format is not None) or not is_binary(head)
 
     def put(self, batch: Batch) -> None:
+        if example := batch.layout.unread_time:
+            self.report.once(
+                f"{batch.origin.file}: the time in {example} fits no known format, so events get "
+                "the file's time; --time-format says how to read it"
+            )
         weight = 1 + len(batch.request.body) // (2 * BATCH_BYTES)  # Encoded in this thread.
         self.outbox.put(batch.record.id, partial(self.deliver, batch), weight)
 

@@ -75,9 +75,10 @@ def tabulate(layout: Layout, data: bytes, offset: int, modified: int) -> pa.Tabl
     """The events, with offsets within `data`, or None if there are none."""
     calendar = calendar_of(layout, modified)
     if layout.syntax == "csv":
-        return tables.table(layout, data, offset, calendar)
-    streams = containers.streams(layout, Lines.split(data), calendar)
-    parts = [each.beside(Events(layout, each.lines, calendar).table()) for each in streams]
+        parts = tables.parts(layout, data, offset, calendar)
+    else:
+        streams = containers.streams(layout, Lines.split(data), calendar)
+        parts = [each.beside(Events(layout, each.lines, calendar).table()) for each in streams]
     return in_order(parts) if parts else None
 
 

@@ -6,11 +6,6 @@ from msgspec import Struct
 
 HEAD_BYTES = 65_536  # Of a file's start, for `detect`. Less will do, down to one whole line.
 
-# A chunk within both gives a body that a server with default settings takes. So does one event of
-# up to 3 MiB.
-MAX_CHUNK_BYTES = 2**20
-MAX_CHUNK_LINES = 50_000
-
 Syntax = Literal["json", "logfmt", "access", "syslog", "csv", "text", "pattern"]
 
 
@@ -25,12 +20,14 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     time_keys: tuple[str, ...] = ()  # The field that holds the time, or those of date and clock.
     time_word: int = 0  # In text, how many words come before the time.
     year_ends: int | None = None  # Times without a year lie in the year before this second.
+    unread_time: str | None = None  # An example of what looks like a time and fits no format.
     pattern: str | None = None
     delimiter: str = ","
     header_bytes: int = 0  # Up to the first row of a table.
     columns: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     decimal_comma: tuple[str, ...] = ()
+    grouped: tuple[str, ...] = ()  # Numbers with a decimal point, and marks between thousands.
 
 
 class Origin(Struct, frozen=True):

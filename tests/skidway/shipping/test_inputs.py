@@ -6,7 +6,6 @@ import json
 import lzma
 import os
 import pty
-import random
 import signal
 from contextlib import suppress
 
@@ -14,9 +13,7 @@ import pytest
 
 from common.web.bodies import zstd
 from tests.support.api import ok
-from tests.support.shipping import lines
-
-NOISE = random.Random(1).randbytes(5000)
+from tests.support.shipping import NOISE, lines
 
 
 def test_empty_unterminated_and_large_files_in_one_glob(ship, api):
@@ -117,6 +114,17 @@ def test_a_dry_run_prints_and_neither_sends_nor_saves(ship):
     assert [event.get("message") or event["n"] for event in events] == [*lines("a").splitlines(), 1]
     assert ship.stored() == []
     assert not ship.state.exists()
+
+
+def test_a_time_that_cannot_be_read_is_named(ship):
+    ship.write("a.csv", "time,n\n14. März 2026,1\n")
+    ship.write("b.log", '{"time": "10:00:00"}\n')
+    ship.write("c.log", "10:00:00 started\n")
+    ship.write("durations.csv", "time,n\n12.5 ms,1\n")
+    said = ship.run("--dry-run", "*")
+    for example in ("14. März 2026", "10:00:00", "10:00:00 started"):
+        assert f"the time in {example!r} fits no known format" in said
+    assert "durations.csv" not in said
 
 
 def test_refused_events_are_named_and_kept(ship, api):

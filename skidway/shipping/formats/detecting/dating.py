@@ -16,9 +16,10 @@ from msgspec.structs import replace
 from common.clock import SECOND
 from common.errors import excerpt
 from common.events.parcel import TIME_KEYS
+from common.events.times import from_text
 from skidway.shipping.formats.layout import Layout
 from skidway.shipping.formats.options import FormatError
-from skidway.shipping.formats.scanning.lines import Lines, mask
+from skidway.shipping.formats.scanning.lines import Lines, Mask, mask
 from skidway.shipping.formats.syntaxes.access import TIME_FORMAT as ACCESS_TIME
 from skidway.shipping.formats.syntaxes.text import word_starts
 from skidway.shipping.formats.values.fields import read_whole, written_times
@@ -46,12 +47,15 @@ _FORMATS = [
 ]
 _AMBIGUOUS = re.compile(r"%[dmy]([-/])%[dm]\1")
 _EPOCH = "%s"
+_SERIALS = ["%J", "%J" + _CLOCK]
+_TIME_LIKE = r"\d:\d\d|\d[-/ ].*\d|\d\.\d*[. ].*\d"  # Unlike a number, even one with a unit.
 
 
 def in_text(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
     """A time further into the line must be the rule, and not something that one message says."""
     given, best, most = layout.time_format, None, 0
-    clocks = int(mask(pc.match_substring_regex(lines.whole(), r"\d:\d\d")).sum())
+    has_clock = mask(pc.match_substring_regex(lines.whole(), r"\d:\d\d"))
+    clocks = int(has_clock.sum())
     enough = (clocks or len(lines)) // 2 + 1
     for word in range(MAX_TIME_WORD + 1 if given or clocks else 1):
         starts = word_starts(lines, word)
@@ -70,7 +74,7 @@ def in_text(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
             raise _unfit(given, lines)
         return detected
     if best is None:
-        return layout
+        return _unread(layout, lines, has_clock)
     time_format = _choose(best[1], lines, is_needed=not layout.container)
     return replace(layout, time_word=best[0], time_format=time_format)
 
@@ -86,6 +90,8 @@ def in_fields(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar
     attempts = [(keys, [given]) for keys in [*named, *zip(fields, strict=True)]] if given else []
     attempts += [(keys, [*_FORMATS, *_DATES, _EPOCH]) for keys in named]
     attempts += [(keys, _FORMATS) for keys in clocked if keys not in named]
+    if layout.syntax == "csv":  # Last, since a small number may as well be a duration.
+        attempts += [(keys, _SERIALS) for keys in named]
     for keys, formats in attempts:
         written = written_times(fields, keys).not_blank()
         found = _try(formats, partial(read_whole, written), calendar, len(written))
@@ -94,22 +100,33 @@ def in_fields(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar
             return replace(layout, time_keys=keys, time_format=time_format)
     if given and clocked:
         raise _unfit(given, written_times(fields, clocked[0]).not_blank())
+    for keys in [*named, *clocked]:
+        written = written_times(fields, keys).not_blank()
+        layout = _unread(
+            layout, written, mask(pc.match_substring_regex(written.whole(), _TIME_LIKE))
+        )
     if named:  # Rows may yet come.
         return replace(layout, time_keys=named[0], time_format=given or ISO)
     return layout
 
 
-def server_can_date(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar) -> bool:
-    """It reads epochs and RFC 3339 under the usual keys, and takes no zone for UTC."""
-    if len(layout.time_keys) != 1 or layout.time_format not in (ISO, _EPOCH):
-        return not layout.time_keys
-    if calendar.zone == "UTC":
-        return True
-    written = written_times(fields, layout.time_keys)
-    here, there = (
-        read_whole(written, layout.time_format, Calendar(zone, 0)) for zone in ("UTC", "+01")
-    )
-    return bool(np.all((here.instants == there.instants)[here.ok]))
+def in_objects(layout: Layout, fields: Mapping[str, pa.Array], calendar: Calendar) -> Layout:
+    """Objects travel unparsed if the server's own reading of their times is the same."""
+    dated = in_fields(layout, fields, calendar)
+    unparsed = replace(layout, time_format=None)
+    if layout.container or not dated.time_keys:
+        return unparsed
+    key, *others = dated.time_keys
+    if others or key.lower() not in TIME_KEYS or dated.time_format not in (ISO, _EPOCH):
+        return dated
+    # It takes no zone for UTC. Another zone may agree with that in the first lines, and not later.
+    calendar = Calendar("UTC" if calendar.zone == "UTC" else "+01", 0)
+    ours = read_whole(written_times(fields, (key,)), dated.time_format, calendar)
+    theirs = from_text(fields[key]).cast(pa.int64())
+    if not np.array_equal(ours.instants[ours.ok], theirs.fill_null(0).to_numpy()[ours.ok]):
+        return dated
+    is_unread = theirs.null_count == len(theirs)
+    return replace(unparsed, unread_time=dated.unread_time if is_unread else None)
 
 
 def end_of_year(year: int, first_instant: int | None) -> int:
@@ -150,6 +167,13 @@ def _choose(found: dict[str, Times], lines: Lines, *, is_needed: bool) -> str:
         choices = " or ".join(f"--time-format '{each}'" for each in (best, *rivals))
         raise FormatError(f"the date in {excerpt(example)} is ambiguous; give {choices}")
     return best
+
+
+def _unread(layout: Layout, lines: Lines, is_like_a_time: Mask) -> Layout:
+    """A container's lines have the runtime's time, so they need none of their own."""
+    if layout.unread_time or layout.container or 2 * is_like_a_time.sum() <= len(lines):
+        return layout
+    return replace(layout, unread_time=excerpt(lines.whole()[int(is_like_a_time.argmax())].as_py()))
 
 
 def _unfit(given: str, lines: Lines) -> FormatError:

@@ -11,7 +11,7 @@ import tzlocal
 from msgspec.structs import replace
 
 from common.events import levels
-from common.events.parcel import DOCUMENT, FRACTION, INTEGER, MESSAGE, TIME, TIME_KEYS
+from common.events.parcel import DOCUMENT, TIME, TIME_KEYS
 from skidway.shipping.formats.detecting import dating
 from skidway.shipping.formats.detecting.headers import Header, find_header
 from skidway.shipping.formats.encoding import calendar_of, tabulate
@@ -20,7 +20,7 @@ from skidway.shipping.formats.layout import HEAD_BYTES, Layout, Syntax
 from skidway.shipping.formats.options import FormatError, ParseOptions
 from skidway.shipping.formats.scanning.lines import BOM, Lines, mask
 from skidway.shipping.formats.syntaxes import containers, pattern, text
-from skidway.shipping.formats.values import fields
+from skidway.shipping.formats.values import fields, numbers
 from skidway.shipping.formats.values.times import Calendar, tokens
 from skidway.shipping.formats.values.zones import zone_named
 
@@ -28,8 +28,6 @@ MAX_TIME_CANDIDATES = 100
 
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.\w{1,4})*$", re.IGNORECASE)
 _JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
-_CONTROLS = bytes([*range(8), *range(14, 27), *range(28, 32)])
-_DECIMAL_COMMA = rf"{INTEGER}|^-?\d+,\d+$"
 
 
 def check(options: ParseOptions) -> None:
@@ -48,7 +46,7 @@ def check(options: ParseOptions) -> None:
 def detect(head: bytes, path: str, modified: int, options: ParseOptions) -> Layout:
     """`modified` is in nanoseconds. Raises FormatError, whose message does not name the file."""
     check(options)
-    _check_is_text(head, options)
+    _check_has_lines(head, options)
     if len(head) >= HEAD_BYTES or (not head.endswith(b"\n") and head.count(b"\n") > 1):
         head = head[: head.rfind(b"\n") + 1] or head
     layout = Layout(
@@ -94,7 +92,7 @@ def _detect(
         return dating.in_text(layout, text.uncoloured(lines), calendar)
     if options.pattern:
         sample = pattern.groups(options.pattern, lines.whole())[1]
-        return dating.in_fields(_with_numbers(layout, sample), sample, calendar)
+        return dating.in_fields(replace(layout, numeric=numbers.plain(sample)), sample, calendar)
     return _objects(layout, lines, calendar)
 
 
@@ -107,16 +105,12 @@ def _zone(options: ParseOptions) -> str:
     return "UTC" if offset is not None and not offset else name
 
 
-def _check_is_text(head: bytes, options: ParseOptions) -> None:
+def _check_has_lines(head: bytes, options: ParseOptions) -> None:
     start = head[:512]
-    is_wide = len(start) > 8 and any(set(start[at::2]) == {0} != set(start) for at in (0, 1))
-    if is_wide or head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if len(start) > 8 and any(set(start[at::2]) == {0} != set(start) for at in (0, 1)):
         raise FormatError("it is UTF-16; convert it first, as with iconv -f UTF-16 -t UTF-8")
     if options.format or options.pattern:
         return
-    rest = head.strip(b"\0")  # A file that was emptied under its writer starts with a hole.
-    if len(rest) - len(rest.translate(None, _CONTROLS)) > max(len(rest) // 16, 8):
-        raise FormatError("it is not text; to send it all the same, give --format text")
     if b"\n" not in head and head.count(b"\r") > 1:
         raise FormatError("its lines end in CR alone; convert it first, as with tr '\\r' '\\n'")
     if _JSON_ARRAY.match(head.removeprefix(BOM)):
@@ -169,39 +163,16 @@ def _objects(layout: Layout, lines: Lines, calendar: Calendar) -> Layout:
     keys = dict.fromkeys(key for event in events for key in event if key.lower() in TIME_KEYS)
     if layout.time_format:  # It may fit any key.
         keys |= dict.fromkeys(islice(next(filter(None, events), {}), MAX_TIME_CANDIDATES))
-    sample = fields.members(events, tuple(keys))
-    dated = dating.in_fields(layout, sample, calendar)
-    if layout.container or dating.server_can_date(dated, sample, calendar):
-        return replace(layout, time_format=None)
-    return dated
+    return dating.in_objects(layout, fields.members(events, tuple(keys)), calendar)
 
 
 def _table(layout: Layout, header: Header, calendar: Calendar) -> Layout:
-    """In 1,234 the comma may as well mark thousands, so a column of such values stays text."""
-    commas = tuple(
-        name
-        for name, column in header.fields.items()
-        if _all(column, _DECIMAL_COMMA) and not _all(column, r"^-?(\d+|[1-9]\d{0,2},\d{3})$")
-    )
-    layout = _with_numbers(layout, header.fields)
     layout = replace(
         layout,
         syntax="csv",
         delimiter=header.delimiter,
         header_bytes=header.size,
         columns=tuple(header.fields),
-        numeric=layout.numeric + commas,
-        decimal_comma=commas,
     )
-    return dating.in_fields(layout, header.fields, calendar)
-
-
-def _with_numbers(layout: Layout, sample: Mapping[str, pa.Array]) -> Layout:
-    """A column with one value such as 01234 is text throughout."""
-    number = f"{INTEGER}|{FRACTION}"
-    names = (name for name, column in sample.items() if name != MESSAGE and _all(column, number))
-    return replace(layout, numeric=tuple(names))
-
-
-def _all(column: pa.Array, expression: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(column, expression), min_count=0).as_py())
+    layout = numbers.in_table(layout, header.fields)
+    return dating.in_fields(layout, numbers.respelled(layout, header.fields), calendar)

@@ -64,7 +64,9 @@ def _header(head: bytes, delimiter: str) -> Header | None:
         return None
     row, names = sample[place]
     body = [cells for _, cells in sample[place + 1 :] if cells != names]
-    size, fit = row.end, sum(len(cells) == width for cells in body) / len(body) if body else 1
+    # Under a title, a header with no rows may as well be a row that another delimiter would part.
+    fits = [len(cells) == width for cells in body] or [place == 0]
+    size, fit = row.end, sum(fits) / len(fits)
     if row.cells is None:  # It is too wide, or badly quoted, so it may as well be data.
         size, names = 0, []
     elif 2 * sum(bool(_VALUE.fullmatch(name or "")) for name in names) >= len(names) or any(

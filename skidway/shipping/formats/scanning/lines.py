@@ -15,7 +15,7 @@ Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 
 BOM = b"\xef\xbb\xbf"
-NEWLINE, RETURN, SPACE, TAB = b"\n\r \t"
+NEWLINE, RETURN, SPACE, QUOTE, BACKSLASH = b'\n\r "\\'
 
 _PADDING = b"\n" * 16  # So that a parser may look a little past the end.
 
@@ -74,8 +74,16 @@ class Lines:
     def at(self, positions: Positions) -> Bytes:
         return self.data.take(positions, mode="clip")
 
-    def whole(self, where: Mask | None = None) -> pa.Array:
-        return self.text(self.starts, self.ends, where)
+    def quotes(self) -> Mask:
+        """For each byte, whether it is a quote that no backslash escapes."""
+        is_quote: Mask = self.data == QUOTE
+        if b"\\" in self.raw:
+            escapes = np.frombuffer(self.raw.replace(b"\\\\", b"__"), np.uint8) == BACKSLASH
+            is_quote[1:] &= ~escapes[:-1]
+        return is_quote
+
+    def whole(self) -> pa.Array:
+        return self.text(self.starts, self.ends)
 
     def field(self, starts: Positions, ends: Positions, where: Mask) -> pa.Array:
         """The same as `text`, but a lone dash stands for no value."""

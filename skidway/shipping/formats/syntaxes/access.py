@@ -13,8 +13,6 @@ from skidway.shipping.formats.values.times import Calendar, read_times
 
 TIME_FORMAT = "%d/%b/%Y:%H:%M:%S"
 
-_QUOTE, _BACKSLASH = b'"\\'
-
 
 def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
     blanks = Marks(lines.data == SPACE)
@@ -28,7 +26,7 @@ def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
     cursor = Cursor(lines, times.ends)
     cursor.ok = times.ok & (lines.at(bracket) == ord("[")) & cursor.sees(b'] "')
     request = times.ends + len('] "')
-    request_end, _, referer_end, _, agent_end = _quotes(lines).following(request, 5)
+    request_end, _, referer_end, _, agent_end = Marks(lines.quotes()).following(request, 5)
     cursor.at = request_end + 1
     cursor.expect(b" ")
     status = cursor.number(3, 3)
@@ -63,11 +61,3 @@ def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
             "extra": lines.text(rest, lines.ends, ok & (rest < lines.ends)),
         },
     )
-
-
-def _quotes(lines: Lines) -> Marks:
-    is_quote = lines.data == _QUOTE
-    if b"\\" in lines.raw:
-        escapes = np.frombuffer(lines.raw.replace(b"\\\\", b"__"), np.uint8) == _BACKSLASH
-        is_quote[1:] &= ~escapes[:-1]
-    return Marks(is_quote)

@@ -12,6 +12,7 @@ from common.events.parcel import LEVEL, MESSAGE, TIME
 from skidway.shipping.formats.layout import Layout
 from skidway.shipping.formats.scanning.cursor import Cursor
 from skidway.shipping.formats.scanning.lines import (
+    BACKSLASH,
     BOM,
     SPACE,
     Lines,
@@ -32,7 +33,7 @@ _FACILITIES = [
     *("authpriv", "ftp", "ntp", "audit", "alert", "clock"),
     *(f"local{number}" for number in range(8)),
 ]
-_COLON, _OPENING, _CLOSING, _BACKSLASH = b":[]\\"
+_COLON, _OPENING, _CLOSING = b":[]"
 
 
 def parse(layout: Layout, lines: Lines, calendar: Calendar) -> Parsed:
@@ -109,7 +110,7 @@ def _new_header(
     data_end = dash_end
     if has_data.any():  # Within a value, ] is escaped.
         closes = lines.data == _CLOSING
-        closes[1:] &= lines.data[:-1] != _BACKSLASH
+        closes[1:] &= lines.data[:-1] != BACKSLASH
         closes[:-1] &= lines.data[1:] <= SPACE
         data_end = np.where(has_data, Marks(closes).next(id_end) + 1, dash_end)
     is_empty = (lines.at(id_end + 1) == ord("-")) & (dash_end == id_end + 2)

@@ -1,23 +1,31 @@
-"""CSV and its kin. A quoted cell may hold newlines, and a bad row spoils only its first line."""
+"""CSV and its kin. A quoted cell may hold newlines, and a bad row spoils only its first line.
+
+`rows` and `unquote` are the rules. Arrow reads a chunk that leaves them nothing to decide, and a
+property test holds the two equal.
+"""
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from common.events.parcel import MESSAGE, OFFSET
-from skidway.shipping.formats.events import in_order
-from skidway.shipping.formats.layout import MAX_CHUNK_BYTES, Layout
-from skidway.shipping.formats.scanning.lines import BOM
+from common.events.parcel import MESSAGE, OFFSET, contents
+from skidway.shipping.formats.layout import Layout
+from skidway.shipping.formats.scanning.lines import BOM, Lines
 from skidway.shipping.formats.values.fields import with_time
+from skidway.shipping.formats.values.numbers import respelled
 from skidway.shipping.formats.values.times import Calendar
 
 MAX_COLUMNS = 1000
+MAX_OPEN_QUOTE_BYTES = 2**20  # A quote that stays open for longer is a stray one.
 
 _QUOTED = rb'"(?:[^"]++|"")*+'
+
+_Read = tuple[pa.Table, list[dict[str, object]]]  # The rows, and the lines that are none.
 
 
 class Row(NamedTuple):
@@ -51,11 +59,11 @@ def rows(data: bytes, delimiter: str, width: int, at: int = 0) -> Iterator[Row]:
 
 
 def whole_rows(layout: Layout, data: bytes) -> int:
-    """`data` ends in a newline. A quote that stays open for long is a stray one."""
-    if b'"' in data:
+    """`data` ends in a newline."""
+    if b'"' in data and not _are_ordinary(Lines.split(data).whole(), layout.delimiter):
         unfinished = _patterns(layout.delimiter, len(layout.columns))[1]
         for row in rows(data, layout.delimiter, len(layout.columns)):
-            is_near = len(data) - row.start <= MAX_CHUNK_BYTES
+            is_near = len(data) - row.start <= MAX_OPEN_QUOTE_BYTES
             if row.cells is None and is_near and unfinished.match(data, row.start):
                 return row.start
     return len(data)
@@ -69,22 +77,59 @@ def unquote(cell: bytes | None) -> str | None:
     return text
 
 
-def table(layout: Layout, data: bytes, offset: int, calendar: Calendar) -> pa.Table | None:
-    good, bad = [], []
-    width, below_header = len(layout.columns), max(layout.header_bytes - offset, 0)
-    for start, end, cells in rows(data, layout.delimiter, width, below_header):
+def parts(layout: Layout, data: bytes, offset: int, calendar: Calendar) -> list[pa.Table]:
+    """The rows, and the lines that are none. Neither part is empty."""
+    start = max(layout.header_bytes - offset, 0)
+    found, others = _read_ordinary(layout, data, start) or _read_any(layout, data, start)
+    # Joined files repeat their header.
+    is_header = reduce(pc.and_, (pc.equal(found[name], name) for name in layout.columns))
+    has_cells = reduce(pc.or_, (found[name].is_valid() for name in layout.columns))
+    found = found.filter(pc.and_not(has_cells, is_header.fill_null(False)))
+    made = [pa.Table.from_pylist(others)] if others else []
+    if len(found):
+        fields = respelled(layout, {name: found[name].combine_chunks() for name in layout.columns})
+        made.append(pa.table(with_time(layout, fields, calendar) | {OFFSET: found[OFFSET]}))
+    return made
+
+
+def _are_ordinary(texts: pa.Array, delimiter: str) -> bool:
+    """Whether every cell ends on its line, and has no padding, stray quote or control character."""
+    gap = re.escape(delimiter)
+    inner, edge = rf'[^"{gap}\x00-\x1f]', rf'[^"{gap}\x00-\x1f\x85\pZ\x{{feff}}]'
+    cell = rf'(?:"(?:[^"\x00-\x1f]|"")*"|{edge}(?:{inner}*{edge})?)?'
+    return bool(pc.all(pc.match_substring_regex(texts, f"^{cell}(?:{gap}{cell})*$")).as_py())
+
+
+def _read_ordinary(layout: Layout, data: bytes, at: int) -> _Read | None:
+    lines = Lines.split(data[at:])
+    if not _are_ordinary(texts := lines.whole(), layout.delimiter):
+        return None
+    _, text = contents(pc.binary_join_element_wise(texts, "", "\n"))
+    try:
+        found = csv.read_csv(
+            pa.py_buffer(text),
+            csv.ReadOptions(column_names=layout.columns, use_threads=False, block_size=len(text)),
+            csv.ParseOptions(delimiter=layout.delimiter),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(layout.columns, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:  # A row has too few cells, or too many.
+        return None
+    return found.append_column(OFFSET, pa.array(lines.offsets + at)), []
+
+
+def _read_any(layout: Layout, data: bytes, at: int) -> _Read:
+    starts, good, bad = [], [], []
+    width = len(layout.columns)
+    for start, end, cells in rows(data, layout.delimiter, width, at):
         if cells and (width == 1 or cells[1] is not None):
-            values = tuple(map(unquote, cells))
-            if any(values) and values != layout.columns:  # Joined files repeat their header.
-                good.append((start, *values))
+            starts.append(start)
+            good.append(tuple(map(unquote, cells)))
         elif (line := data[start:end].removeprefix(BOM).rstrip(b"\r\n")).strip():
             bad.append({OFFSET: start, MESSAGE: line.decode(errors="replace")})
-    parts = [pa.Table.from_pylist(bad)] if bad else []
-    if good:
-        starts, *texts = zip(*good, strict=True)
-        arrays = (pa.array(column, pa.string()) for column in texts)
-        fields = dict(zip(layout.columns, arrays, strict=True))
-        for name in layout.decimal_comma:
-            fields[name] = pc.replace_substring_regex(fields[name], r"^(-?\d+),(\d+)$", r"\1.\2")
-        parts.append(pa.table(with_time(layout, fields, calendar) | {OFFSET: pa.array(starts)}))
-    return in_order(parts) if parts else None
+    texts = zip(*good, strict=True) if good else [()] * width
+    arrays = [*(pa.array(column, pa.string()) for column in texts), pa.array(starts, pa.int64())]
+    return pa.table(arrays, [*layout.columns, OFFSET]), bad

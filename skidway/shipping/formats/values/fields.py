@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from common.events.parcel import TIME, TIME_COLUMN
 from skidway.shipping.formats.layout import Layout
-from skidway.shipping.formats.scanning.lines import Lines
+from skidway.shipping.formats.scanning.lines import Lines, mask
 from skidway.shipping.formats.values.times import Calendar, Times, read_times
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any], float_hook=str)
@@ -21,10 +21,14 @@ def written_times(fields: Mapping[str, pa.Array], keys: tuple[str, ...]) -> Line
 
 
 def read_whole(written: Lines, time_format: str, calendar: Calendar) -> Times:
-    """Only a zone's name may follow the time."""
-    times = read_times(written, written.starts, time_format, calendar)
+    """Only a zone's name may follow the time: CET, Java's [Europe/Paris], or Go's CET m=+0.1."""
+    times = read_times(written, written.starts, time_format, calendar, is_alone=True)
     rest = written.ends - times.ends
-    is_whole = (rest == 0) | ((rest <= len(" AEDT")) & ("%H" in time_format))
+    is_name = rest <= len(" AEDT")
+    if (is_long := times.ok & ~is_name).any():
+        rests = written.text(times.ends, written.ends, is_long)
+        is_name |= mask(pc.match_substring_regex(rests, r"^(\[[\w/+-]+|( \S+)? m=[-+][\d.]+)$"))
+    is_whole = (rest == 0) | (is_name & ("%H" in time_format))
     return Times(times.ok & is_whole, times.instants, times.ends)
 
 

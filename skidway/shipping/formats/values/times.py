@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from common.clock import SECOND
+from common.clock import MILLISECOND, SECOND
 from skidway.shipping.formats.options import FormatError
 from skidway.shipping.formats.scanning.cursor import (
     LOWER_CASE,
@@ -31,16 +31,19 @@ DAY_S = 86_400
 
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%e": "%d", "%I": "%H", "%B": "%b", "%A": "%a"}
 _TOKEN = re.compile(r":%S(?:[.,]%f)?| ?%[zp]|%.?| +|.", re.DOTALL)
-_KNOWN = {f"%{letter}" for letter in "YymdHMSfbapzZsL%"}
+_KNOWN = {f"%{letter}" for letter in "YymdHMSfbapzZsJL%"}
 _NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTHS = by_initials(_NAMES)
 _WEEKDAYS = by_initials(["mon", "tue", "wed", "thu", "fri", "sat", "sun"])
+_FIXED_SPACES = "\u00a0".encode(), "\u202f".encode()  # Java and browsers put one before PM.
 _POWERS = 10 ** np.arange(10)
 
 _FIRST_YEAR, _END_YEAR = 1678, 2262  # What a time column holds.
 _MONTH_STARTS = (
     np.arange(f"{_FIRST_YEAR}-01", f"{_END_YEAR}-02", dtype="M8[M]").astype("M8[D]").astype(int)
 )
+_SERIAL_1970 = 25_569  # A spreadsheet's number for that year's first day.
+_SERIAL_DAYS = 36_526, 73_051  # From 2000 to 2099.
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +72,16 @@ def tokens(time_format: str) -> tuple[str, ...]:
     if unknown := [token for token in found if token[0] == "%" and token not in _KNOWN]:
         known = " ".join(sorted(_KNOWN | _SHORTHANDS.keys()))
         raise FormatError(f"--time-format has {unknown[0]!r}; it may have {known}")
-    if "%s" not in found and not ("%d" in found and {"%m", "%b"}.intersection(found)):
-        raise FormatError("--time-format needs a day (%d) and a month (%m or %b), or else %s")
+    if {"%s", "%J"}.isdisjoint(found) and not ("%d" in found and {"%m", "%b"}.intersection(found)):
+        raise FormatError("--time-format needs a day (%d) and a month (%m or %b), or %s or %J")
     return found
 
 
-def read_times(lines: Lines, starts: Positions, time_format: str, calendar: Calendar) -> Times:
-    reading, steps = _Reading(lines, starts), tokens(time_format)
+def read_times(
+    lines: Lines, starts: Positions, time_format: str, calendar: Calendar, *, is_alone: bool = False
+) -> Times:
+    """A time `is_alone` in a field, where no message follows it."""
+    reading, steps = _Reading(lines, starts, is_alone), tokens(time_format)
     for token in steps:
         reading.read(token)
         if not reading.ok.any():
@@ -89,8 +95,9 @@ def read_times(lines: Lines, starts: Positions, time_format: str, calendar: Cale
 
 
 class _Reading(Cursor):
-    def __init__(self, lines: Lines, starts: Positions) -> None:
+    def __init__(self, lines: Lines, starts: Positions, is_alone: bool) -> None:
         super().__init__(lines, starts)
+        self._is_alone = is_alone
         self._parts = defaultdict[str, Numbers](lambda: np.zeros(len(starts), np.int64))
         self._has_zone = np.zeros(len(starts), bool)
 
@@ -112,6 +119,8 @@ class _Reading(Cursor):
                 self.ok &= self.at >= before + 3
             case "%s":
                 self._epoch()
+            case "%J":
+                self._serial()
             case "%f":
                 self._fraction(self.ok)
             case "%p":
@@ -144,7 +153,10 @@ class _Reading(Cursor):
             return parts["%s"] + parts["%f"]
         self.ok &= (parts["%H"] < 24) & (parts["%M"] < 60) & (parts["%S"] <= 60)
         clock = parts["%H"] * 3600 + parts["%M"] * 60 + parts["%S"]
-        if "%Y" in parts:
+        if "%J" in parts:
+            days, is_date = parts["%J"] - _SERIAL_1970, self.ok
+            clock += parts["of day"]
+        elif "%Y" in parts:
             days, is_date = self._days(parts["%Y"])
         else:
             last = 1970 + np.datetime64(calendar.year_ends, "s").astype("M8[Y]").astype(int)
@@ -171,6 +183,21 @@ class _Reading(Cursor):
         self._parts["%s"] = value * _POWERS.take(19 - count, mode="clip")
         self._optional_fraction(count == 10, b".")
 
+    def _serial(self) -> None:
+        """A spreadsheet's days. Their fraction may be a cell of its own, as in `45292 0.5`."""
+        parts = self._parts
+        parts["%J"] = days = self.number(5, 5)
+        self.ok &= (days >= _SERIAL_DAYS[0]) & (days < _SERIAL_DAYS[1])
+        self.advance(2 * (self.sees(b" 0.") | self.sees(b" 0\n")))
+        has_fraction = self.sees(b".")
+        self.advance(has_fraction)
+        value, count = self.digits(12, has_fraction)
+        self.digits(9, has_fraction)
+        seconds = value / 10.0**count * DAY_S
+        # The fraction is rounded, and under eight digits cannot hold milliseconds.
+        millis = np.where(count < 8, np.rint(seconds) * 1000, np.rint(seconds * 1000))
+        parts["of day"], parts["%f"] = np.divmod(millis.astype(np.int64) * MILLISECOND, SECOND)
+
     def _optional_fraction(self, where: Mask, marks: bytes = b".,") -> None:
         has_fraction = where & is_among(self.peek(), marks) & is_digit(self.peek(1))
         if has_fraction.any():
@@ -185,15 +212,18 @@ class _Reading(Cursor):
     def _half_of_day(self) -> None:
         before = self.at
         self.skip(b" ")
-        found = self.ok & (self.peek(1) | LOWER_CASE == ord("m"))
+        for space in _FIXED_SPACES:
+            self.advance(len(space) * self.sees(space))
+        dots = self.sees(b".m.", 1) | self.sees(b".M.", 1)
+        found = dots | self.ok & (self.peek(1) | LOWER_CASE == ord("m"))
         if found.any():
             half, hours = self.peek() | np.uint8(LOWER_CASE), self._parts["%H"]
-            found &= is_among(half, b"ap") & ~is_letter(self.peek(2)) & (hours <= 12)
+            found &= is_among(half, b"ap") & (dots | ~is_letter(self.peek(2))) & (hours <= 12)
             self._parts["%H"] = np.where(found, hours % 12 + 12 * (half == ord("p")), hours)
-        self.at = np.where(found, self.at + 2, before)
+        self.at = np.where(found, self.at + 2 + 2 * dots, before)
 
     def _zone(self) -> None:
-        """After a blank, a zone has four digits, since -12 may as well begin the message."""
+        """After a blank, -12 may as well begin the message, unless PostgreSQL's [pid] follows."""
         before = self.at
         is_apart = self.skip(b" ")
         is_named = self.sees(b"UTC") | self.sees(b"GMT")
@@ -207,7 +237,8 @@ class _Reading(Cursor):
             self.advance(self.sees(b":") & is_digit(self.peek(1)))
             minutes, minute_digits = self.digits(2, is_signed)
             is_signed &= (hour_digits == 2) & (hours <= 14) & (minutes % 15 == 0) & (minutes < 60)
-            is_signed &= (minute_digits == 2) | ((minute_digits == 0) & (is_named | ~is_apart))
+            may_be_short = is_named | ~is_apart | self._is_alone | self.sees(b" [")
+            is_signed &= (minute_digits == 2) | ((minute_digits == 0) & may_be_short)
             is_signed &= ~is_digit(self.peek())
             ahead = (hours * 3600 + minutes * 60) * is_signed
             self._parts["%z"] = self._parts["%z"] + np.where(sign == ord("-"), -ahead, ahead)

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from skidway.shipping.formats.options import FormatError
 from tests.support.formats import MODIFIED, column, events, parsed
@@ -77,6 +79,28 @@ def test_logfmt():
     ]
 
 
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ('"a=1 b\t"', "a=1 b\t"),
+        (r'"\u00e9\n\\"', "é\n\\"),
+        (r'"C:\dir \"x\""', r'C:\dir "x"'),
+        ("C:\\", "C:\\"),
+        ("x=y", "x=y"),
+        ('"7"', "7"),
+        ('""', ""),
+        ("-7", -7),
+        ("1-7", "1-7"),
+        ("null", "null"),
+        ("false", False),
+    ],
+)
+def test_a_logfmt_value_and_its_neighbours(written, value):
+    found = parsed(f'a={written}  b\\="c d"\nno pairs\nb\\=1\ta={written} \n')
+    expected = [(value, "c d"), (None, None), (value, 1)]
+    assert [(event.get("a"), event.get("b\\")) for event in found] == expected
+
+
 def test_json_lines_keep_their_own_keys_and_their_bad_lines():
     bad = ['{"a":1,"a":2}', '{"a":}', '{"a":1}{"b":2}', '{"cut', "[1]"]
     own = {"file": "a.go", "host": {"name": "h"}, "offset": 5, "timestamp": 3, "level": 50}
@@ -128,6 +152,42 @@ def test_tables_as_people_save_them(path, title, gap, end, took):
     ]
     text = title + "".join(gap.join(row) + end for row in rows)
     assert parsed(text, path=path) == parsed(text, path=path, step=7) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        pytest.param('a,b\n"1,234.5",1\n"2,000",1', [1234.5, 2000], id="commas for thousands"),
+        pytest.param("a;b\n1.234,5;1\n2.000;1", [1234.5, 2000], id="points for thousands"),
+        pytest.param("a;b\n1\u00a0234,5;1\n2;1", [1234.5, 2], id="spaces for thousands"),
+        pytest.param("a,b\n1.200,1\n0.013,1", [1.2, 0.013], id="three decimals"),
+        pytest.param("a;b\n1.200;1.5", [1.2], id="beside a decimal point"),
+        pytest.param("a;b\n1.200;1,5", ["1.200"], id="beside a decimal comma"),
+        pytest.param("a;b\n1.200;1", ["1.200"], id="between semicolons"),
+        pytest.param("a;b\n1,200;1", ["1,200"], id="a comma that may be either"),
+        pytest.param("a;b\n10.100.100.100;1,5", ["10.100.100.100"], id="an address"),
+        pytest.param("a;b\n" + "1;1,5\n" * 600 + "1.200;1", [1] * 600 + [1200], id="a late point"),
+    ],
+)
+def test_numbers_in_tables(text, values):
+    assert column("a", text, path="a.csv") == values
+
+
+CELLS = ["", "a", "b", "c", "é x", "NULL", '""', '" a"', '"a,;|""b"', "\\", "'", "7"]
+ODD_CELLS = [" a", "a\u00a0", '"a" ', 'a"', '"a\r\nb"', "\ufeffa", "a\rb", "\0", "a,b"]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS * 6 + ODD_CELLS), min_size=3, max_size=3), max_size=4),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\n \n"]),
+)
+def test_an_odd_row_changes_nothing_in_the_rows_before_it(rows, gap, end):
+    """Arrow reads a chunk of ordinary rows, and a padded cell hands it to the rules themselves."""
+    start = [["a", "b", "c"], *[["x", "y", "z"]] * 9]
+    text = "".join(gap.join(row) + end for row in start + rows)
+    assert events(text, path="a.csv") == events(f"{text}x {gap}y{gap}z", path="a.csv")[:-1]
 
 
 def test_a_bad_row_spoils_only_itself():
@@ -191,9 +251,7 @@ def test_a_pattern():
 @pytest.mark.parametrize(
     ("data", "options", "phrase"),
     [
-        ("a,b\n1,2\n".encode("utf-16"), {}, "UTF-16"),
         ("a,b\n1,2\n".encode("utf-16-le"), {"format": "csv"}, "UTF-16"),
-        (bytes(range(256)), {}, "not text"),
         ('[\n {"a": 1}\n]', {}, "JSON array"),
         ("a\rb\rc\r", {}, "CR alone"),
         ("a", {"pattern": "(?P<a>"}, "--pattern"),

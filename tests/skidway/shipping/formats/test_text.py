@@ -21,6 +21,9 @@ TIMES = [
     ("Sat Mar 14 10:00:00 UTC 2026 a", "10:00:00"),
     ("Mar 14, 2026 1:00:00 PM a.B c", "13:00:00"),
     ("3/14/2026 12:05 AM a", "00:05:00"),
+    ("Mar 14, 2026 1:00:00\u202fPM a.B c", "13:00:00"),
+    ("3/14/2026 1:05 p.m. a", "13:05:00"),
+    ("2026-03-14 13:00:00.5 +03 [41] LOG: a", "10:00:00.5"),
     ("14.03.2026 10:00:00 a", "10:00:00"),
     ("14-Mar-2026 10:00:00.001 INFO a", "10:00:00.001"),
     ("1:M 14 Mar 2026 10:00:00.1 * a", "10:00:00.1"),
@@ -31,6 +34,19 @@ TIMES = [
     ('{"ts":1773482400500}', "10:00:00.5"),
     ('{"time":0.2,"asctime":"2026-03-14 10:00:00,250"}', "10:00:00.25"),
     ('{"time":"14/Mar/2026:11:00:00 +0100"}', "10:00:00"),
+    ('{"time":"2026-03-14 01:00:00 PM"}', "13:00:00"),
+    ('{"time":"2026-3-14 10:00 CET"}', "10:00:00"),
+    ('{"time":"2026-03-14T11:00:00+01:00[Europe/Paris]"}', "10:00:00"),
+    ('ts="2026-03-14 11:00:00.5 +0100 CET m=+0.01" a=1', "10:00:00.5"),
+    ("time,n\n2026-03-14 12:00:00 +02,1", "10:00:00"),
+    ("time,n\n46095.5,1", "12:00:00"),
+    ("time,n\n46095.41667,1", "10:00:00"),
+    ("time,n\n46095.4166695602,1", "10:00:00.25"),
+    ("Date;n\n46095,5;1", "12:00:00"),
+    ("date,n\n46095,1", "00:00:00"),
+    ("date,time\n46095,0.25", "06:00:00"),
+    ("date,time\n46095,10:00", "10:00:00"),
+    ("time,at\n45000.5,2026-03-14 10:00", "10:00:00"),
     ('{"date":"2026-03-14","time":"10:00:00"}', "10:00:00"),
 ]
 
@@ -42,11 +58,21 @@ def test_times(line, clock):
     assert column("timestamp", line, time_format="%d|%m|%Y") == [f"2026-03-14T{clock}Z"]
 
 
-@pytest.mark.parametrize("line", ["2026-02-30 10:00:00 a", "2026-03-04 25:00:00 a", "12345 a"])
+@pytest.mark.parametrize("line", ["2026-02-30 10:00:00 a", "2026-03-04 25:00:00 a", "46095.5 a"])
 def test_a_line_with_no_time_takes_that_of_a_neighbour_or_the_file(line):
     assert column("timestamp", line) == [MODIFIED]
     text = f"{line}\n2026-03-04 10:00:00\n{line}\n2026-03-04 11:00:00\n"
     assert [time[11:13] for time in column("timestamp", text)] == ["10", "10", "10", "11"]
+
+
+@pytest.mark.parametrize("text", ["time,n\n250.5,1", "took,n\n46095.5,1", '{"time":46095.5}'])
+def test_a_number_is_a_serial_date_only_in_a_table_that_calls_it_a_time(text):
+    assert column("timestamp", text) == [MODIFIED]
+
+
+def test_serial_dates_under_any_name_are_on_the_local_clock():
+    options = {"time_format": "%J", "timezone": "Europe/Paris"}
+    assert column("timestamp", "when,n\n46095.5,1", **options) == ["2026-03-14T11:00:00Z"]
 
 
 @pytest.mark.parametrize("line", ["{} a", '{{"time":"{}"}}', 'ts="{}" a=1', "time,n\n{},1"])
