@@ -9,7 +9,7 @@ from skidway.shipping.inputs.archives import is_archive
 from skidway.shipping.inputs.content import is_wrapped
 from skidway.shipping.inputs.files import File
 from skidway.shipping.positions.ledger import Undecided
-from skidway.shipping.sending.batches import Cutter, Replaced
+from skidway.shipping.sending.batches import Batch, Cutter, Replaced
 from skidway.shipping.shipper import Shipper, is_telling
 
 # A program goes on writing to its old file until it is told of the rotation.
@@ -43,6 +43,15 @@ class Followed:
     def is_skipped(self) -> bool:
         return self._skip > 0
 
+    @property
+    def has_begun(self) -> bool:
+        return self._cutter is not None
+
+    def is_on_record(self) -> bool:
+        """Whether the ledger knows of what the file holds now."""
+        record = self._shipper.ledger.find(self.file.identity)
+        return record is not None and record.describes(self.file)
+
     def needs_a_visit(self) -> bool:
         now, then = self.file.status(), self._visited
         has_changed = (now.st_size, now.st_ctime_ns) != (then.st_size, then.st_ctime_ns)
@@ -60,7 +69,7 @@ class Followed:
             return Next.NEVER if is_over else Next.ON_CHANGE
         self._shipper.amend(cutter, path=self.file.path())
         try:
-            batch = cutter.cut(is_final=is_over)
+            batch = _cut(cutter, is_over)
         except Replaced:
             self._shipper.close(cutter, identity="")
             self._cutter, self._skip = None, 0
@@ -101,6 +110,16 @@ class Followed:
             return False
         idle = self._shipper.recipe.clock() - status.st_ctime_ns
         return idle >= (LINGER_RENAMED if status.st_nlink else LINGER_DELETED)
+
+
+def _cut(cutter: Cutter, is_final: bool) -> Batch | None:
+    """Another first line needs another record at once, since a copy is looked up by that line."""
+    before = cutter.record
+    batch = cutter.cut(is_final=is_final)
+    if not before.position.offset and cutter.record.opening != before.opening:
+        cutter.record = before
+        raise Replaced
+    return batch
 
 
 class NotPlainText(Exception):

@@ -7,6 +7,7 @@ that is rotated away, or deleted, before its lines could be sent is not lost.
 import os
 import time
 from contextlib import suppress
+from itertools import takewhile
 
 from skidway.shipping.following.chores import Chores, Key
 from skidway.shipping.following.followed import Followed, Next, NotPlainText
@@ -14,6 +15,7 @@ from skidway.shipping.following.watching import Watcher
 from skidway.shipping.inputs.files import File
 from skidway.shipping.inputs.listing import Inputs, Listing
 from skidway.shipping.options import Following
+from skidway.shipping.positions.kinship import may_be_copy
 from skidway.shipping.shipper import Shipper
 
 TICK_S = 0.04  # Lines that are written within this time share a request.
@@ -27,6 +29,7 @@ class Follower:
         self._shipper = shipper
         self._inputs = inputs
         self._how = how
+        self._began = shipper.recipe.clock()
         self._chores = Chores(shipper, inputs.covers)
         self._watcher = None if how.poll else Watcher[Followed]()
         self._every_s = POLL_S if how.poll else RECHECK_S
@@ -81,6 +84,8 @@ class Follower:
     def _visit(self, followed: Followed) -> Next:
         file = followed.file
         with self._shipper.report.reading(file.name):
+            if not followed.has_begun and self._awaits_its_original(followed):
+                return Next.RETRY
             try:
                 return followed.visit(on_replaced=self._chores.search_for_strays)
             except NotPlainText:
@@ -88,6 +93,17 @@ class Follower:
                 return Next.NEVER
         self._failed[file.key] = file.status().st_ctime_ns
         return Next.NEVER
+
+    def _awaits_its_original(self, followed: Followed) -> bool:
+        """A copy that was taken for a new file would be sent, and then its original as well."""
+        if followed.file.born < self._began:
+            return False
+        return any(
+            may_be_copy(followed.file, elder.file)
+            and (elder in self._due or elder.needs_a_visit())
+            and not elder.is_on_record()
+            for elder in takewhile(lambda each: each is not followed, self._files.values())
+        )
 
     def _wait(self, seconds: float) -> None:
         time.sleep(seconds)

@@ -13,7 +13,14 @@ from dataclasses import dataclass
 from common.clock import MINUTE
 from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content
 from skidway.shipping.inputs.files import File, neighbours, unpacked_name
-from skidway.shipping.positions.records import Position, Record, digest
+from skidway.shipping.positions.records import (
+    CLOCK_LAG,
+    OPENING_BYTES,
+    Position,
+    Record,
+    digest,
+    opening,
+)
 
 _NUMBER_OR_DATE = rb"(\.\d+|[._-]\d[\d._T-]{7,})"
 
@@ -62,8 +69,10 @@ class Newcomer:
             and (end.offset < EDGE_BYTES or self._starts_like(record))
         )
 
-    def length_within(self, original: Content) -> int | None:
-        """Its length, if it is the original or the start of it."""
+    def length_within(self, original: Content, record: Record) -> int | None:
+        """Its length, if it is named after the original, and is the same or the start of it."""
+        if not self.is_named_after(record):
+            return None
         offset = 0
         while piece := self.content.read(offset, PIECE_BYTES):
             if piece != original.read(offset, len(piece)):
@@ -76,11 +85,23 @@ class Newcomer:
         return is_long and digest(self.content.read(0, EDGE_BYTES)) == record.reach.head
 
 
+def may_be_copy(file: File, original: File) -> bool:
+    """By a first look, which needs no record of the original."""
+    return (
+        file.born >= original.opened - CLOCK_LAG
+        and _is_namesake(os.fsencode(file.name), os.fsencode(original.name))
+        and opening(file.read(0, OPENING_BYTES)) == opening(original.read(0, OPENING_BYTES))
+    )
+
+
 def namesakes(path: bytes) -> list[str]:
     """The files that rotation may have made of this one."""
-    folder, name = os.path.split(path)
-    start = folder.rstrip(b"/") + b"/" + _stem(name)
-    return [os.fsdecode(each) for each in neighbours(path) if _begins_with(each, start)]
+    return [os.fsdecode(each) for each in neighbours(path) if _is_namesake(each, path)]
+
+
+def _is_namesake(path: bytes, original: bytes) -> bool:
+    folder, _, name = original.rpartition(b"/")
+    return _begins_with(path, folder + b"/" + _stem(name))
 
 
 def _stem(name: bytes) -> bytes:

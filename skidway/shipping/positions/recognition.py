@@ -14,13 +14,7 @@ from skidway.shipping.inputs.content import EDGE_BYTES, PIECE_BYTES, Content, Un
 from skidway.shipping.inputs.files import File, locate, unpacked_name
 from skidway.shipping.positions.kinship import Newcomer, namesakes
 from skidway.shipping.positions.ledger import Ledger, Undecided
-from skidway.shipping.positions.records import (
-    Edges,
-    Position,
-    Record,
-    new_record,
-    opening,
-)
+from skidway.shipping.positions.records import Position, Record, new_record, opening
 from skidway.shipping.report import Report
 
 REMEMBER_LOST = 30 * DAY  # A compressed copy may turn up late, or a disk come back.
@@ -123,9 +117,10 @@ class Recogniser:
             if original := locate(elder.identity, elder.path):
                 with original:
                     content = unwrapped(original)
-                    if elder.reach.fits(Edges.read(content, elder.reach.offset)):
+                    length = newcomer.length_within(content, elder)
+                    if elder.describes(content):  # Asked last, as it may be emptied at any time.
                         is_patient |= not held or self._is_followed(original.name)
-                        return self._as_twin(newcomer, elder, content, is_patient)
+                        return self._as_twin(newcomer, elder, length, is_patient)
             if not held:
                 raise Undecided(f"it may be a copy of {os.fsdecode(elder.name)}, which is in use")
             heir = self._as_heir(newcomer, held)
@@ -135,10 +130,9 @@ class Recogniser:
                 self._ledger.release(held)
 
     def _as_twin(
-        self, newcomer: Newcomer, elder: Record, original: Content, is_patient: bool
+        self, newcomer: Newcomer, elder: Record, length: int | None, is_patient: bool
     ) -> Record | None:
-        """The original is still there to be compared."""
-        length = newcomer.length_within(original) if newcomer.is_named_after(elder) else None
+        """The original is still there, and the newcomer has so many of its first bytes."""
         if length is None:
             return None
         if length > elder.position.offset and is_patient:

@@ -89,6 +89,12 @@ class Record(Document, frozen=True, kw_only=True):
     def reach(self) -> Position:
         return self.pending.end if self.pending else self.position
 
+    def describes(self, content: Content) -> bool:
+        """Until some of it is sent, a content is known by its opening alone."""
+        if not self.reach.offset:
+            return self.opening == opening(content.read(0, OPENING_BYTES))
+        return self.reach.fits(Edges.read(content, self.reach.offset))
+
 
 def new_record(content: Content, position: Position, file: File | None, member: str = "") -> Record:
     return Record(

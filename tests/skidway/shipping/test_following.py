@@ -80,17 +80,31 @@ def test_tail_skips_only_what_was_there_the_first_time(ship):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_any_mix_of_rotations_and_kills_stores_each_line_once(ship, seed):
+    """The pauses only vary the order of things. Any order must give the same result."""
     chance, written, path = random.Random(seed), [], ship.write("app.log", "")
+    is_open = False  # Whether the running shipper is known to hold the file now at `path`.
 
     def write():
         written.append(lines(f"part{len(written)}", chance.choice([1, 5, 1500])))
         ship.append("app.log", written[-1])
 
+    def await_opening():
+        """A copy that is begun before the first open may double lines, as docs/ship.md says."""
+        nonlocal is_open
+        if not is_open:
+            written.append(probe := lines(f"part{len(written)}", 1))
+            ship.append("app.log", probe)
+            eventually(lambda: probe.strip() in ship.stored())
+            is_open = True
+
     def rotate():
+        nonlocal is_open
         rotated = path.with_name(f"app.log.{len(written)}")
         if chance.random() < 0.5:
             path.rename(rotated)
+            is_open = False
         else:
+            await_opening()
             shutil.copy(path, rotated)
             path.write_bytes(b"")
         write()
@@ -100,9 +114,9 @@ def test_any_mix_of_rotations_and_kills_stores_each_line_once(ship, seed):
             rotated.unlink()
 
     for _ in range(3):
-        with ship.started("-F", "app.log*", "--batch", 400) as process:
-            write()
-            eventually(lambda: "app.log" in open_files(process))
+        with ship.started("-F", "app.log*", "--batch", 400):
+            is_open = False
+            await_opening()
             for _ in range(12):
                 chance.choice([write, write, rotate])()
                 time.sleep(chance.random() / 10)

@@ -220,3 +220,37 @@ def test_files_that_come_and_go_during_an_outage_are_not_lost(small_server, stre
         ship.comes_to_hold(lines("a"), lines("b"), lines("c"))
     ship.run("app.log*")
     ship.holds(lines("a"), lines("b"), lines("c"))
+
+
+def test_a_copy_waits_for_an_original_whose_older_lines_are_held_up(small_server, stream, tmp_path):
+    ship = Shipper(small_server, stream, tmp_path)
+    ship.write("app.log", lines("old"))
+    small_server.kill()
+    with ship.following("-F", "app.log*") as process:
+        eventually(lambda: "waiting for the server" in ship.remarks)
+        shutil.copy(ship.write("app.log", lines("new")), ship.folder / "app.log.1")
+        eventually(lambda: "app.log.1" in open_files(process))
+        small_server.start()
+        ship.append("app.log", lines("last"))
+        eventually(lambda: "last line 000002" in ship.stored())
+    ship.run("app.log*")
+    ship.holds(lines("old"), lines("new"), lines("last"))
+
+
+def test_a_file_is_copied_and_emptied_while_its_first_batch_waits(small_server, stream, tmp_path):
+    ship = Shipper(small_server, stream, tmp_path)
+    for name in "abcde":  # The first four keep every sender busy.
+        path = ship.write(f"{name}.log", lines(name))
+    small_server.kill()
+    with ship.following("-F", "*.log*", "--batch-buffer", 20) as process:
+        eventually(lambda: "waiting for the server" in ship.remarks)
+        ship.write("f.log", "")  # Once this is open, the others have been read.
+        eventually(lambda: "f.log" in open_files(process))
+        shutil.copy(path, ship.folder / "draft")
+        ship.write("e.log", lines("new"))
+        (ship.folder / "draft").rename(f"{path}.1")
+        eventually(lambda: "e.log.1" in open_files(process))
+        small_server.start()
+        eventually(lambda: "new line 000002" in ship.stored())
+    ship.run("*.log*")
+    ship.holds(*map(lines, [*"abcde", "new"]))
