@@ -65,6 +65,7 @@ class Ingestor:
         self._writers: dict[StreamName, StreamWriter] = {}
         self._reading = Threads("read", CONCURRENT_READS)
         self.staging = staging
+        self.idempotency_window_s = settings.idempotency_window
         self.overflowed = Counter[str]()  # Events with keys in the overflow column, by stream.
         self.throttled = Counter[tuple[str, str]]()  # Requests, by stream and by which budget.
         self.refusals = Refusals(self.open, self.write, clock)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 CONTENT_TYPE = "application/vnd.skidway.parcel"
 FORMAT = 1
+WINDOW_HEADER = "X-P-Idempotency-Window"  # In the reply: the seconds for which keys are kept.
 
 # The columns that the server reads rather than stores as they are.
 DOCUMENT = "p_document"  # A JSON object, whose members are the event's own.

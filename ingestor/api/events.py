@@ -59,7 +59,10 @@ class EventsApi:
                     stored = await upload.deliver(partial(text.decode, body))
                 rejected = [Rejected(each.position or 0, each.reason) for each in stored.refused]
                 reply = Reply(stored.accepted, tuple(rejected))
-        return json_response(reply, _status(reply))
+        response = json_response(reply, _status(reply))
+        if source is PARCEL:
+            response.headers[parcel.WINDOW_HEADER] = str(self._intake.ingestor.idempotency_window_s)
+        return response
 
 
 def _stream(request: web.Request, headers: Mapping[str, str]) -> StreamName:

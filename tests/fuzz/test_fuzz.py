@@ -8,7 +8,7 @@ from common.events import times
 from ingestor.decoding import scanner
 from ingestor.protocols import wire
 from querier.explore import filters
-from skidway.shipping.formats import pattern, tables
+from skidway.shipping.formats.syntaxes import pattern, tables
 from tests.fuzz import engine
 from tests.fuzz.engine import Finding, fuzz
 from tests.fuzz.targets import TARGETS
