@@ -1,7 +1,7 @@
 """Find the column for a path of keys, or add one. A name, once given, is never given again."""
 
 import re
-from collections.abc import Container
+from collections.abc import Collection, Container
 from itertools import count
 
 from msgspec.structs import replace
@@ -24,6 +24,13 @@ def numbered(name: str, *taken: Container[str]) -> str:
     """The name itself if it is free, or else the first free one of name_2, name_3 and so on."""
     names = (name if number == 1 else f"{name}_{number}" for number in count(1))
     return next(name for name in names if not any(name in used for used in taken))
+
+
+def free_key(name: str, taken: Collection[str]) -> str:
+    """For one more member of an object. Counting up from 2 each time would be quadratic."""
+    if name not in taken:
+        return name
+    return numbered(f"{name}_{len(taken)}" if f"{name}_2" in taken else name, taken)
 
 
 class Columns:

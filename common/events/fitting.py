@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from common.catalog.schema import Column, Schema, StreamConfig, Type
 from common.clock import DAY, EARLIEST
 from common.errors import Kind, ServiceError, excerpt
-from common.events.columns import Columns, flat_name, numbered
+from common.events.columns import Columns, flat_name, free_key
 from common.events.convert import all_exact_as_float, convert
 from common.events.leaves import Flattened, Leaf
 
@@ -112,7 +112,7 @@ class _Fitting:
         for row, value in zip(leaf.row_numbers().tolist(), values, strict=True):
             if value is not None:
                 members = self._overflow[row]
-                members[_free_key(name, members)] = value
+                members[free_key(name, members)] = value
 
     def _merge(self, name: str, leaves: list[Leaf]) -> pa.Array:
         """One value per event, from leaves that each cover some of the events."""
@@ -141,13 +141,6 @@ class _Fitting:
     def _refuse(self, rows: Iterable[SupportsInt], reason: str) -> None:
         for row in rows:
             self._refused.setdefault(int(row), reason)
-
-
-def _free_key(name: str, members: dict[str, object]) -> str:
-    if name not in members:
-        return name
-    # Counting up from 2 each time would be quadratic in an event full of clashes.
-    return numbered(f"{name}_{len(members)}" if f"{name}_2" in members else name, members)
 
 
 def _spell(value: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from common.errors import Kind, ServiceError
-from common.events.columns import numbered
+from common.events.columns import free_key, numbered
 from common.events.splitter import MAX_RECORDS, MAX_REFUSED_RECORDS
 from ingestor.refused import Refused
 
@@ -139,10 +139,8 @@ def too_many(limit: str) -> ServiceError:
 def distinct(pairs: Iterable[tuple[Any, Any]]) -> Row:
     """A key that comes again is numbered, so that every value stays."""
     row: Row = {}
-    for place, (key, value) in enumerate(pairs):
-        if key in row:  # Counting up from 2 each time would be quadratic.
-            key = numbered(f"{key}_{place}" if f"{key}_2" in row else f"{key}_2", row)
-        row[key] = value
+    for key, value in pairs:
+        row[free_key(key, row)] = value
     return row
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from common.events.parcel import contents
+from common.events.pieces import cut
 
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -91,18 +92,11 @@ class Lines:
         return self.text(starts, ends, where & ~is_dash)
 
     def text(self, starts: Positions, ends: Positions, where: Mask | None = None) -> pa.Array:
-        """A copy of each span, or null. Arrow is shown the gaps as values too, and skips them."""
+        """A copy of each span, or null."""
         if where is not None and not where.any():
             return pa.nulls(len(starts), pa.string())
-        size = len(self.raw)
-        bounds = np.empty(2 * len(starts) + 2, np.int32)
-        bounds[0], bounds[-1] = 0, size
-        bounds[1:-1:2] = starts = np.minimum(starts, size)
-        bounds[2:-1:2] = np.minimum(np.maximum(starts, ends), size)
-        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(self.raw)]
-        spans = pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
-        picks = np.arange(1, len(bounds) - 1, 2, dtype=np.int32)
-        return pc.take(spans, nullable(picks, where), boundscheck=False)
+        size, picks = len(self.raw), nullable(np.arange(len(starts), dtype=np.int32), where)
+        return cut(self.raw, np.minimum(starts, size), np.minimum(ends, size), picks)
 
 
 class Marks:

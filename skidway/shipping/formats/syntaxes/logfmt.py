@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from common.events.columns import numbered
+from common.events.columns import free_key
 from common.events.parcel import DOCUMENT, FRACTION, INTEGER
 from skidway.shipping.formats.layout import Layout
 from skidway.shipping.formats.scanning.cursor import is_among, is_digit
@@ -80,10 +80,8 @@ def _keys(written: pa.Array, bounds: np.typing.NDArray[np.int32]) -> pa.Array:
 
 def _distinct(keys: list[str]) -> list[str]:
     found: dict[str, None] = {}
-    for place, key in enumerate(keys):
-        if key in found:
-            key = numbered(f"{key}_{place}" if f"{key}_2" in found else key, found)
-        found[key] = None
+    for key in keys:
+        found[free_key(key, found)] = None
     return list(found)
 
 
