@@ -4,26 +4,27 @@ Between steps it has no tables. In a step it has only the streams that the serve
 views, so nothing else can show up in a result, a plan or an error.
 """
 
-import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from datafusion import DataFrame, RuntimeEnvBuilder, SessionConfig, SessionContext
+from datafusion import DataFrame, SessionContext
 
 from common.catalog.schema import Type
-from common.settings import MIB
 from querier.engine.formats import encoding
 from querier.engine.formats.json_values import distinct_names
-from querier.engine.functions import all_functions
+from querier.engine.frames import Layout, arrow_layout, union, within
 from querier.engine.history.operators import operators
 from querier.engine.history.outline import outline
-from querier.engine.planning.aggregation import NOT_FINITE, SLICE
+from querier.engine.planning.aggregation import SLICE
+from querier.engine.planning.extremes import Doubt
 from querier.engine.planning.planner import Planner, Prepared, read_only
-from querier.engine.tables import Layout, Tables, arrow_layout, union, within
+from querier.engine.sql.extremes import by_sorting
+from querier.engine.tables import Tables, is_finite
+from querier.engine.tuning import Tuning
 from querier.index.summaries import ORDER
 from querier.query.messages import (
     Accumulate,
@@ -41,49 +42,14 @@ from querier.query.messages import (
 )
 from querier.query.quoting import quoted
 
-# DataFusion spills or fails at this share of the limit. The rest is for what it does not count.
-POOL_SHARE = 0.4
-
-# Left unlimited, merging the spilled runs of a sort takes the whole pool, and the sort fails.
-MERGE_FAN_IN = 4
-
-# Sharing out fewer rows than this among threads takes longer than the work.
-PARALLEL_ROWS = 100_000
-REMOTE_PARTITIONS = 8  # These mostly wait for the bucket.
-
-# Large batches cost less per row: a regular expression, for one, is compiled for each. They are not
-# for sorts and joins of many rows, which must be able to spill.
-USUAL_BATCH_ROWS, LARGE_BATCH_ROWS = 8192, 65_536
-LARGE_BATCH_BYTES = 48 * MIB
-
-USUAL_PASSES = 3  # Of the optimiser. A plan of a shape that we know needs only one.
-
-CONFIG = {
-    "datafusion.execution.parquet.pushdown_filters": "true",
-    "datafusion.execution.parquet.reorder_filters": "true",
-    # The key=value folders are for people. Every column is in the files.
-    "datafusion.execution.listing_table_factory_infer_partitions": "false",
-    # It would carry a footer's bounds through a cast, and call 99 the largest of '99' and '503'.
-    "datafusion.execution.collect_statistics": "false",
-}
-
 T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
 
 
 class Session:
     def __init__(self, memory_bytes: int, scratch: Path) -> None:
-        runtime = (
-            RuntimeEnvBuilder()
-            .with_fair_spill_pool(int(memory_bytes * POOL_SHARE))
-            .with_disk_manager_specified(scratch)
-        )
-        self._context = SessionContext(SessionConfig(CONFIG), runtime)
-        self._options: dict[str, int] = {}
-        self._set("runtime.max_spill_merge_fan_in", MERGE_FAN_IN)
-        self._set("runtime.metadata_cache_limit", memory_bytes // 16)
-        for function in all_functions():
-            self._context.register_udf(function)
+        self._tuning = Tuning(memory_bytes, scratch)
+        self._context = self._tuning.context
         self.planner = Planner(scratch)
         self._tables = Tables(self._context)
         self._prepared = Prepared("", {}, {}, {}, {}, None, {})
@@ -110,8 +76,7 @@ class Session:
                 writer.write_batch(pa.RecordBatch.from_pylist([], schema))
                 for batch in self._start(frame):
                     writer.write_batch(pa.record_batch(batch.columns, schema))
-                    is_inexact = NOT_FINITE in schema.names and pc.any(batch[NOT_FINITE]).as_py()
-                    if is_inexact or sink.tell() > request.max_bytes:
+                    if sink.tell() > request.max_bytes:
                         return None
             return bytes(sink.getvalue())
 
@@ -121,12 +86,16 @@ class Session:
         self._prepared = self.planner.recall(request.plan)
 
         def begin() -> tuple[pa.Schema, list[pa.RecordBatch], Batches]:
-            self._size_up(list(request.sources.values()), request.summed)
-            frame = (
-                self._merged(request)
-                if request.summed or request.partials
-                else self._whole(request)
+            sources, aggregation = list(request.sources.values()), self._prepared.aggregation
+            self._size_up(sources, request.summed)
+            in_sets = bool(
+                aggregation
+                and aggregation.counts_integers
+                and not request.partials
+                and self._tuning.has_room_for_set(sources, request.summed)
             )
+            in_parts = in_sets or request.summed or request.partials
+            frame = self._merged(request, in_sets) if in_parts else self._whole(request)
             batches = self._start(frame)
             return frame.schema(), list(batches) if request.at_least else [], batches
 
@@ -173,25 +142,31 @@ class Session:
         return chain(first, batches)
 
     def _whole(self, request: Run) -> DataFrame:
-        layouts, views = self._prepared.layouts, self._prepared.views
+        layouts, views, doubt = self._prepared.layouts, self._prepared.views, self._prepared.doubt
+        is_sure = doubt is Doubt.NONE or (
+            doubt is Doubt.IN_COLUMNS
+            and all(is_finite(source, layouts[name]) for name, source in request.sources.items())
+        )
+        read = partial(read_only if is_sure else _with_exact_extremes, self._context)
         try:
             for name, layout in layouts.items():
                 source = request.sources.get(name)
                 rows = self._rows(name, source) if source else self._tables.empty(layout)
                 self._context.register_view(quoted(name), rows)
             for name, sql in views.items():
-                self._context.register_view(quoted(name), read_only(self._context, sql))
-            return read_only(self._context, self._prepared.sql)
+                self._context.register_view(quoted(name), read(sql))
+            return read(self._prepared.sql)
         finally:
             for name in [*layouts, *views]:
                 self._context.deregister_table(quoted(name))
 
-    def _merged(self, request: Run) -> DataFrame:
+    def _merged(self, request: Run, in_sets: bool) -> DataFrame:
         aggregation, parts = self._prepared.aggregation, []
         assert aggregation
         for name, source in request.sources.items():
-            if source.pieces or source.staged:
-                parts.append(aggregation.of_rows(self._rows(name, source)))
+            if source.pieces or source.staged or not request.summed:
+                rows = self._rows(name, source)
+                parts.append(aggregation.keys_of(rows) if in_sets else aggregation.of_rows(rows))
         for summed in request.summed:
             layout = aggregation.summary_layout(summed.dimensions) | {ORDER: Type.INT}
             frames = self._tables.pieces(summed.pieces, layout, ORDER)
@@ -200,7 +175,7 @@ class Session:
             parts.append(aggregation.of_summaries(union(frames), summed.dimensions))
         if request.partials:
             parts.append(aggregation.of_partials(self._read(request.partials)))
-        return aggregation.finish(parts)
+        return aggregation.finish(parts, in_sets=in_sets)
 
     def _rows(self, name: str, source: Source) -> DataFrame:
         prepared = self._prepared
@@ -210,24 +185,16 @@ class Session:
         return self._context.read_batches(pa.ipc.open_stream(partials))
 
     def _size_up(self, sources: list[Source], summed: tuple[Summed, ...] = ()) -> None:
-        rows = sum(source.rows for source in sources) + sum(part.rows_read for part in summed)
-        is_small = bool(self._prepared.needs) and rows < PARALLEL_ROWS
-        row_bytes = max((source.row_bytes for source in sources), default=0)
-        has_shape = any(needs.shape for needs in self._prepared.needs.values())
-        is_large = (has_shape or is_small) and row_bytes * LARGE_BATCH_ROWS <= LARGE_BATCH_BYTES
-        pieces = chain(*(source.pieces for source in sources), *(part.pieces for part in summed))
-        if (has_shape or is_small) and any(map(self._tables.is_remote, pieces)):
-            self._set("execution.target_partitions", max(REMOTE_PARTITIONS, os.cpu_count() or 1))
-        else:
-            self._set("execution.target_partitions", 1 if is_small else 0)
-        self._set("optimizer.max_passes", 1 if has_shape else USUAL_PASSES)
-        self._set("execution.batch_size", LARGE_BATCH_ROWS if is_large else USUAL_BATCH_ROWS)
+        self._tuning.size_up(self._prepared.needs, sources, summed, self._tables.is_remote)
 
-    def _set(self, option: str, value: int) -> None:
-        if self._options.get(option) != value:
-            text = f"'{value // 1024}K'" if option.endswith("limit") else value
-            self._context.sql(f"SET datafusion.{option} = {text}")
-            self._options[option] = value
+
+def _with_exact_extremes(context: SessionContext, sql: str) -> DataFrame:
+    """Its columns keep the names that they would have had."""
+    names, frame = read_only(context, sql).schema().names, read_only(context, by_sorting(sql))
+    for changed, name in zip(frame.schema().names, names, strict=True):
+        if changed != name:
+            frame = frame.with_column_renamed(quoted(changed), name)
+    return frame
 
 
 def _from_manifests(summed: Summed, layout: Layout) -> pa.RecordBatch:

@@ -2,16 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow as pa
-from datafusion import DataFrame, Expr, SessionContext, col, lit
+import pyarrow.compute as pc
+from datafusion import DataFrame, SessionContext
 
 from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
@@ -19,47 +19,14 @@ from common.store.base import DirectAccess
 from querier.catalog.contents import conform
 from querier.engine import buckets
 from querier.engine.errors import FilesMissing
+from querier.engine.frames import Layout, arrow_layout, declare, union, within
 from querier.hot import names
-from querier.hot.columns import BATCH_ROWS, Maps, engine_type, in_units, rows_in
+from querier.hot.columns import BATCH_ROWS, Maps, engine_type, rows_in
 from querier.query.messages import Misses, Piece, Places, Source, StagedRows
-from querier.query.quoting import quoted
 from querier.query.time_range import Spans, TimeRange, common, joined
 
 PARALLEL_CHECKS = 8
 MAX_SPANS = 32  # In one filter. Each costs time for every page of every file.
-
-Layout = dict[str, Type]  # The columns of a table, in order.
-
-_SQL_TYPES = {
-    Type.TEXT: "VARCHAR",
-    Type.INT: "BIGINT",
-    Type.FLOAT: "DOUBLE",
-    Type.BOOL: "BOOLEAN",
-    Type.DATE: "DATE",
-    Type.TIME_MS: "TIMESTAMP(3)",
-    Type.TIME: "TIMESTAMP(9)",
-}
-
-
-def column(name: str) -> Expr:
-    return col(quoted(name))
-
-
-def union(frames: list[DataFrame]) -> DataFrame:
-    return reduce(DataFrame.union, frames)
-
-
-def arrow_layout(layout: Layout) -> pa.Schema:
-    return pa.schema([(name, engine_type(kind)) for name, kind in layout.items()])
-
-
-def declare(context: SessionContext, table: str, layout: Layout, urls: Iterable[str]) -> None:
-    declared = ", ".join(f"{quoted(name)} {_sql_type(kind)}" for name, kind in layout.items())
-    locations = ", ".join(f"'{url}'" for url in urls)
-    context.sql(
-        f"CREATE EXTERNAL TABLE {quoted(table)} ({declared}) "
-        f"STORED AS PARQUET LOCATION ({locations})"
-    )
 
 
 class Tables:
@@ -155,11 +122,12 @@ class Tables:
     ) -> Iterator[pa.RecordBatch]:
         spans = common(piece.spans or (TimeRange(),), piece.likely or (TimeRange(),))
         for number, start, end in rows_in(spans, decoded[order], layout[order]):
+            rows = len(decoded[order][number])
             columns = [
-                (decoded[name][number] if name in decoded else self._nulls(kind))[start:end]
+                decoded[name][number] if name in decoded else self._nulls(kind).slice(0, rows)
                 for name, kind in layout.items()
             ]
-            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+            yield pa.RecordBatch.from_arrays(columns, schema=schema).slice(start, end - start)
 
     def _find_locally(self, key: str) -> str | None:
         _, folder, hot_tier = self._places
@@ -192,16 +160,16 @@ class Tables:
         return rows if spans is None else rows.filter(within(spans, order, layout[order]))
 
 
-def _sql_type(kind: Type) -> str:
-    return f"{_SQL_TYPES[kind.item]}[]" if kind.item else _SQL_TYPES[kind]
-
-
-def within(spans: Spans, name: str, kind: Type) -> Expr:
-    def edge(instant: int) -> Expr:
-        return lit(pa.scalar(in_units(instant, kind), kind.arrow))
-
-    tests = [(column(name) >= edge(s.start)) & (column(name) < edge(s.end)) for s in spans]
-    return reduce(or_, tests) if tests else lit(False)
+def is_finite(source: Source, layout: Layout) -> bool:
+    """Whether the source's floats are sure to include no NaN and no infinity."""
+    floats: Layout = {name: kind for name, kind in layout.items() if kind is Type.FLOAT}
+    tables = (_assemble(staged, arrow_layout(floats)) for staged in source.staged if floats)
+    return all(piece.unbounded.isdisjoint(floats) for piece in source.pieces) and not any(
+        pc.is_finite(chunk).false_count
+        for table in tables
+        for values in table.columns
+        for chunk in values.chunks
+    )
 
 
 def _assemble(staged: StagedRows, layout: pa.Schema) -> pa.Table:

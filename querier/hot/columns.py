@@ -4,11 +4,15 @@ Workers map them into memory. A scan then decodes nothing, and a few rows of a w
 pages. A map outlives its file, so deleting one does not disturb the query that is reading it.
 """
 
+import math
 import os
 import secrets
+import time
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,10 +29,12 @@ from querier.query.time_range import Spans
 
 BATCH_ROWS = 65_536
 MAX_MAPS = 4096
+TOUCH_EVERY_S = 1  # That tells the tier that a file is in use, and us that it is gone.
 
 _PADDING = bytes(8)
 
 
+@cache
 def engine_type(kind: Type) -> pa.DataType:
     if kind.item:
         return pa.list_(engine_type(kind.item))
@@ -93,23 +99,33 @@ def _decoded(values: pa.Array, kind: Type) -> pa.Array:
     return pa.Array.from_buffers(pa.string_view(), len(values), buffers)
 
 
+@dataclass(slots=True)
+class _Map:
+    path: str
+    batches: list[pa.Array]
+    touched_at: float = -math.inf
+
+
 class Maps:
     """The columns that one worker has open."""
 
     def __init__(self) -> None:
-        self._open: LRUCache[str, list[pa.Array]] = LRUCache(MAX_MAPS)
+        self._open: LRUCache[tuple[str, str, str, Type], _Map] = LRUCache(MAX_MAPS)
 
     def column(self, folder: str, key: str, name: str, kind: Type) -> list[pa.Array] | None:
-        path = f"{folder}/{names.column_name(key, name, kind)}"
+        wanted, now = (folder, key, name, kind), time.monotonic()
         try:
-            os.utime(path)  # The least recently used go first.
-            if path not in self._open:
+            if (found := self._open.get(wanted)) is None:
+                path = f"{folder}/{names.column_name(key, name, kind)}"
                 with pa.memory_map(path) as file:
-                    self._open[path] = list(_read(file, kind))
+                    found = self._open[wanted] = _Map(path, list(_read(file, kind)))
+            if now - found.touched_at >= TOUCH_EVERY_S:
+                os.utime(found.path)
+                found.touched_at = now
         except (OSError, ValueError):
-            self._open.pop(path, None)
+            self._open.pop(wanted, None)
             return None
-        return self._open[path]
+        return found.batches
 
     def close(self) -> None:
         """The disk space of a deleted file is free only once nobody maps it."""

@@ -14,7 +14,7 @@ from common.catalog.files import ColumnStats, DataFile
 from common.store.base import ObjectStore
 from querier.hot.tier import HotTier
 from querier.index.word_index import Reader, Unreadable
-from querier.query.shortcuts.pruning import Condition, blocks_that_may_match, words_in
+from querier.query.shortcuts.pruning import Condition, blocks_that_may_match
 from querier.query.time_range import Spans, TimeRange, joined
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,6 @@ class WordLookup:
         self._threads = ThreadPoolExecutor(PARALLEL_LOOKUPS, "lookup")
 
     def narrow(self, candidates: list[Candidate], condition: Condition) -> list[Candidate]:
-        if not words_in(condition) or not any(candidate.file.words for candidate in candidates):
-            return candidates
         narrow = partial(self._narrow, condition)
         is_near = self._store.folder or all(
             self._hot_tier.has_copy(layout.words_key(c.file.key))

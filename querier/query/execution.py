@@ -6,7 +6,7 @@ from functools import partial
 
 from common.errors import Kind, ServiceError
 from querier.catalog.reader import Catalog
-from querier.catalog.snapshot import Snapshot, Staged
+from querier.catalog.snapshot import Snapshot
 from querier.hot.warming import Footprint
 from querier.index.lookup import Candidate, WordLookup
 from querier.query.messages import (
@@ -26,7 +26,6 @@ from querier.query.messages import (
 )
 from querier.query.output import Output
 from querier.query.shortcuts import slices, summing, windows
-from querier.query.shortcuts.pruning import words_in
 from querier.query.shortcuts.selection import Selector, estimated_rows
 from querier.query.time_range import Spans, TimeRange, joined
 from querier.query.trace import Trace
@@ -127,7 +126,7 @@ class Execution:
     async def _accumulate(
         self, selector: Selector, candidates: list[Candidate], span: TimeRange, grouping: Grouping
     ) -> bytes | None:
-        files, staged = [c.file for c in candidates], _staged_in(selector.snapshot, (span,))
+        files, staged = [c.file for c in candidates], selector.staged((span,))
         slicing = slices.slicing(files, staged, grouping, span)
         if not slicing:
             return None
@@ -169,15 +168,8 @@ class Execution:
     async def _source(
         self, selector: Selector, wanted: list[tuple[Candidate, Spans]], spans: Spans
     ) -> Source:
-        snapshot = selector.snapshot
-        indexed = {c.file.key: c.file for c, _ in wanted if c.file.words}
-        if indexed and words_in(selector.needs.condition):
-            self.footprint.looked_up |= indexed
-            chosen = await asyncio.to_thread(selector.pieces, wanted)
-        else:
-            chosen = selector.pieces(wanted)
-        self.footprint.read |= {file.key: (file, piece) for file, piece in chosen}
-        staged = _staged_in(snapshot, spans)
+        snapshot, staged = selector.snapshot, selector.staged(spans)
+        chosen = await selector.pieces(wanted, self.footprint)
         fetch = self._means.unflushed.fetch
         unflushed = await fetch(snapshot.head.name, staged, selector.columns) if staged else []
         rows = sum(estimated_rows(file, piece.spans, piece.likely) for file, piece in chosen)
@@ -215,14 +207,6 @@ class Execution:
             raise
         self.footprint.misses |= reply.misses
         return reply
-
-
-def _staged_in(snapshot: Snapshot, spans: Spans) -> list[Staged]:
-    return [
-        item
-        for item in snapshot.staged
-        if any(span.overlaps(item.segment.first, item.segment.last) for span in spans)
-    ]
 
 
 def _name_missing_file(catalog: Catalog, keys: list[str]) -> None:

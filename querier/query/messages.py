@@ -77,7 +77,6 @@ class Grouping(NamedTuple):
     """The query aggregates one stream's rows."""
 
     fingerprint: bytes  # Of the filters, groups and aggregates, whatever the range.
-    has_groups: bool
     # If its parts cannot be added up: the width of the time bins that it groups by.
     bin_width: int | None
     # What a summary needs in order to answer, if any can: these dimensions, and each of these
@@ -118,6 +117,7 @@ class Piece(NamedTuple):
     is_lasting: bool  # Not about to be compacted.
     spans: Spans | None  # Exactly the rows in these, or all.
     likely: Spans | None = None  # No row outside these can pass the query's filter.
+    unbounded: frozenset[str] = frozenset()  # Columns, among them any with NaN or infinity.
 
 
 @dataclass(slots=True)
@@ -161,7 +161,7 @@ class Accumulate(NamedTuple):
 
 
 class Accumulated(NamedTuple):
-    partials: bytes | None  # None if they are too large, or would not add up exactly.
+    partials: bytes | None  # None if they are too large.
     misses: Misses
 
 

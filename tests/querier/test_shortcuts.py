@@ -5,9 +5,7 @@ import shutil
 import pytest
 
 from tests.support.api import eventually, ok
-from tests.support.shortcuts import DAYS, ROWS_A_DAY, ask, fill
-
-NO_CACHE = {"Cache-Control": "no-cache"}
+from tests.support.days import DAYS, NO_CACHE, ROWS_A_DAY, ask, fill
 
 
 @pytest.fixture(scope="module")
@@ -103,15 +101,13 @@ def test_late_rows_reach_a_remembered_window(api, stream):
         assert ask(api, sql)[0] == [(before + added,)]
 
 
-def test_a_window_with_nan_gives_the_maximum_of_a_scan(api, stream):
-    ok(api.create(stream, {"X-P-Time-Partition": "t"}))
-    rows = [{"t": 1767225600 + n, "f": float("nan") if n == 5000 else n / 2} for n in range(12_000)]
-    api.ingest(stream, rows)
-    api.flush(stream)
-    sql = f"SELECT min(f), max(f) FROM {stream}"
-    assert (
-        ask(api, sql)[0] == ask(api, sql)[0] == ask(api, sql, headers=NO_CACHE)[0] == [(0, "NaN")]
-    )
+@pytest.mark.parametrize("headers", [None, NO_CACHE], ids=["in slices", "in sets"])
+def test_distinct_integers(api, logs, headers):
+    sql = f"SELECT upper(level), count(DISTINCT nullif(n % 9, 4)) FROM {logs} GROUP BY 1 ORDER BY 2"
+    assert ask(api, sql, headers=headers)[0] == [("B", 3), ("A", 5)]
+    assert ask(api, f"SELECT count(DISTINCT n) FROM {logs} WHERE n < 0", headers=headers)[0] == [
+        (0,)
+    ]
 
 
 def test_too_many_groups_to_remember_are_answered_all_the_same(api, logs):

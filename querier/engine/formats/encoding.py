@@ -41,6 +41,9 @@ def encode(schema: pa.Schema, batches: Iterable[pa.RecordBatch], output: Output)
 def _small(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The same rows, in batches that are neither large nor empty."""
     for batch in filter(len, batches):
+        if len(batch) == 1:
+            yield batch
+            continue
         sizes = np.full(len(batch), CELL_BYTES * batch.num_columns)
         for column in batch.columns:
             sizes += _row_bytes(column)

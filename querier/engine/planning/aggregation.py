@@ -5,18 +5,14 @@ It may come from rows, from summaries or from an earlier query. The filters, the
 after the aggregate are the plan's own expressions, replayed over those parts.
 """
 
-from collections.abc import Callable
-from functools import reduce
-from operator import or_
-from typing import NamedTuple
-
 import pyarrow as pa
 import xxhash
 from datafusion import DataFrame, Expr, lit
 from datafusion import functions as sql
-from datafusion.expr import Aggregate, Filter, Limit, Projection, Sort, SubqueryAlias
+from datafusion.expr import Aggregate, Filter, Projection, SubqueryAlias
 
 from common.catalog.schema import Type
+from querier.engine.frames import Layout, column, union
 from querier.engine.planning import expressions
 from querier.engine.planning.conditions import time_bounds
 from querier.engine.planning.expressions import (
@@ -24,37 +20,25 @@ from querier.engine.planning.expressions import (
     column_of,
     inputs_by_minute,
     literal_of,
+    name_of,
     unaliased,
 )
+from querier.engine.planning.replay import (
+    Unsupported,
+    count_in_sets,
+    exact,
+    is_distinct_count,
+    replay,
+)
 from querier.engine.planning.scans import Step
-from querier.engine.tables import Layout, column, union
+from querier.engine.planning.states import State, split
 from querier.hot.columns import in_units
 from querier.index.summaries import COUNT, key_name, measure_name
 from querier.query.messages import Grouping
 from querier.query.quoting import quoted
 
 SLICE = "#slice"
-NOT_FINITE = "#not finite"
 _WEIGHT = "#rows"
-
-_MERGES: dict[str, Callable[[Expr], Expr]] = {
-    "count": sql.sum,
-    "sum": sql.sum,
-    "min": sql.min,
-    "max": sql.max,
-}
-
-
-class Unsupported(Exception):
-    """The query must run as it stands."""
-
-
-class _State(NamedTuple):
-    name: str
-    function: str
-    over_rows: Expr
-    argument: Node | None  # None if the call has more to it, such as a FILTER.
-    measured: str | None  # The column, if the argument is no more than one.
 
 
 class Aggregation:
@@ -72,48 +56,47 @@ class Aggregation:
         self._calls = steps[position].aggregate_exprs()
         if any(key.variant_name() == "GroupingSet" for key in self._keys):
             raise Unsupported
-        self._states: list[_State] = []
-        self._results: list[Expr] = []
-        self._float_extremes: list[Node] = []
-        self.grouping = self._take_apart(nothing)
+        self._states: list[State] = []
+        self._named_keys = [Expr(unaliased(key)).alias(name_of(key)) for key in self._keys]
+        self.grouping = self._take_apart(self._filtered(nothing))
+        self.counts_integers = (  # Distinct ones. Sets of text are slow when the groups are many.
+            not self._calls
+            and bool(self._after)
+            and is_distinct_count(self._after[0], self._keys)
+            and self.keys_of(nothing).schema().types[-1] == pa.int64()
+        )
 
     def _take_apart(self, nothing: DataFrame) -> Grouping:
-        schema = self._filtered(nothing).aggregate(
-            [], list(map(Expr, self._calls)) or sql.count_star()
-        )
-        types, width = schema.schema().types, None
+        totals = nothing.aggregate([], list(map(Expr, self._calls)) or sql.count_star())
+        typed, width = zip(self._calls, totals.schema().types, strict=False), None
         try:
-            self._results = [self._split(*call) for call in zip(self._calls, types, strict=False)]
+            self._results = [split(call, kind, nothing, self._states) for call, kind in typed]
+            self._over_rows = [state.over_rows for state in self._states]
         except Unsupported:
             # Yet each group lies within one bin, so the groups of different bins need no merging.
             widths = (expressions.bin_width(unaliased(key), self._time) for key in self._keys)
             if not (width := next(filter(None, widths), None)):
                 raise
-            self._states, self._float_extremes = [], []
+            self._states, self._results = [], [column(name_of(call)) for call in self._calls]
+            self._over_rows = [exact(call, nothing).alias(name_of(call)) for call in self._calls]
         self._merges = width is None
         parts = [*self._filters, *self._keys, *self._calls]
         shape = repr((len(self._filters), len(self._keys), self._layout)).encode()
         fingerprint = xxhash.xxh3_128_digest(repr([shape, *(p.to_bytes() for p in parts)]).encode())
         measures = frozenset((s.function, s.measured) for s in self._states if s.measured)
         dimensions = self._dimensions() if self._merges else None
-        return Grouping(fingerprint, bool(self._keys), width, dimensions, measures)
+        return Grouping(fingerprint, width, dimensions, measures)
 
     def of_rows(self, rows: DataFrame, slice_width: int | None = None) -> DataFrame:
-        keys = self._named_keys()
-        states = [state.over_rows.alias(state.name) for state in self._states]
-        if not self._merges:
-            states = [Expr(unaliased(call)).alias(_name(call)) for call in self._calls]
+        keys = self._named_keys.copy()
         if slice_width:
             width = in_units(slice_width, self._layout[self._time])
             keys.append((column(self._time).cast(pa.int64()) / lit(width)).alias(SLICE))
-            # By slice, a maximum would be by group, and DataFusion's has its own view of NaN.
-            floats = list(map(Expr, self._float_extremes))
-            states += (
-                [sql.bool_or(reduce(or_, (sql.isnan(f - f) for f in floats))).alias(NOT_FINITE)]
-                if floats
-                else []
-            )
-        return self._filtered(rows).aggregate(keys, states)
+        return self._filtered(rows).aggregate(keys, self._over_rows)
+
+    def keys_of(self, rows: DataFrame) -> DataFrame:
+        """A part for `finish` with `in_sets`, which needs no grouping."""
+        return self._filtered(rows).select(*self._named_keys)
 
     def summary_layout(self, dimensions: frozenset[str]) -> Layout:
         layout = {key_name(name): self._layout[name] for name in dimensions} | {COUNT: Type.INT}
@@ -142,25 +125,25 @@ class Aggregation:
             elif state.function == "sum":
                 value = value * weight
             states.append(value.alias(state.name))
-        return self._filtered(summaries.select(*columns)).select(*self._named_keys(), *states)
+        return self._filtered(summaries.select(*columns)).select(*self._named_keys, *states)
 
     def of_partials(self, partials: DataFrame) -> DataFrame:
-        return partials.drop(quoted(SLICE), quoted(NOT_FINITE))
+        return partials.drop(quoted(SLICE))
 
-    def finish(self, parts: list[DataFrame]) -> DataFrame:
-        frame = union(parts).alias(quoted(self._alias))
-        keys = [Expr(k) if column_of(k) else column(_name(k)).alias(_name(k)) for k in self._keys]
-        if self._merges:
-            merges = [_MERGES[s.function](column(s.name)).alias(s.name) for s in self._states]
-            frame, results = frame.aggregate(keys, merges), self._results
-        else:
-            results = [column(_name(call)) for call in self._calls]
-        named = [
-            result.alias(_name(call)) for result, call in zip(results, self._calls, strict=True)
+    def finish(self, parts: list[DataFrame], *, in_sets: bool = False) -> DataFrame:
+        frame, after = union(parts).alias(quoted(self._alias)), self._after
+        keys = [
+            Expr(key) if column_of(key) else column(name_of(key)).alias(name_of(key))
+            for key in self._keys
         ]
-        frame = frame.select(*keys, *named)
-        for step in self._after:
-            frame = _replay(step, frame)
+        if self._merges and not in_sets:
+            frame = frame.aggregate(keys, [state.merged for state in self._states])
+        results = zip(self._results, self._calls, strict=True)
+        frame = frame.select(*keys, *(result.alias(name_of(call)) for result, call in results))
+        if in_sets:
+            frame, after = count_in_sets(after[0], frame), after[1:]
+        for step in after:
+            frame = replay(step, frame)
         return frame
 
     def _read_inputs(self, steps: list[Step]) -> list[Node]:
@@ -180,40 +163,6 @@ class Aggregation:
         rows = rows.alias(quoted(self._table)).filter(*map(Expr, self._filters))
         return rows if self._alias == self._table else rows.alias(quoted(self._alias))
 
-    def _named_keys(self) -> list[Expr]:
-        return [Expr(unaliased(key)).alias(_name(key)) for key in self._keys]
-
-    def _split(self, call: Node, result: pa.DataType) -> Expr:
-        """Add the states that the call needs, and return how its result follows from them."""
-        call = unaliased(call)
-        details = call.to_variant()
-        function, arguments = details.aggregate_type(), details.args()
-        is_number = result in (pa.int64(), pa.float64())
-        if details.is_distinct() or len(arguments) != 1 or function not in (*_MERGES, "avg"):
-            raise Unsupported
-        (argument,), measured = arguments, column_of(arguments[0])
-        is_plain = getattr(sql, function)(Expr(argument)).canonical_name() == call.canonical_name()
-
-        def state(function: str, over_rows: Expr) -> Expr:
-            name = f"#{len(self._states)}"
-            known = (argument, measured) if is_plain else (None, None)
-            self._states.append(_State(name, function, over_rows, *known))
-            return column(name)
-
-        if function == "avg" and is_plain and is_number:
-            if argument.variant_name() == "Cast":
-                measured = column_of(argument.rex_call_operands()[0])
-            total = state("sum", sql.sum(Expr(argument)))
-            return total / state("count", sql.count(Expr(argument))).cast(pa.float64())
-        if function == "count":
-            return sql.coalesce(state(function, Expr(call)), lit(0))
-        is_ordered = function in ("min", "max") and (is_plain or not pa.types.is_floating(result))
-        if is_ordered or (function == "sum" and is_number):
-            if is_ordered and pa.types.is_floating(result):
-                self._float_extremes.append(argument)
-            return state(function, Expr(call))
-        raise Unsupported
-
     def _dimensions(self) -> frozenset[str] | None:
         if any(state.argument is None for state in self._states):
             return None
@@ -221,34 +170,9 @@ class Aggregation:
         found = [inputs_by_minute(e, self._time) for e in [*self._filters, *self._keys, *computed]]
         return None if None in found else frozenset(name for part in found for name in part or ())
 
-    def _is_measure(self, state: _State, dimensions: frozenset[str]) -> bool:
+    def _is_measure(self, state: State, dimensions: frozenset[str]) -> bool:
         return state.measured == self._time or state.measured not in dimensions
-
-
-def _name(node: Node) -> str:
-    return column_of(node) or str(node.schema_name())
 
 
 def _if_known(value: Expr, weight: Expr) -> Expr:
     return sql.when(value.is_not_null(), weight).otherwise(lit(0))
-
-
-def _replay(step: Step, frame: DataFrame) -> DataFrame:
-    if isinstance(step, Projection):
-        return frame.select(*map(Expr, step.projections()))
-    if isinstance(step, Filter):
-        return frame.filter(Expr(step.predicate()))
-    if isinstance(step, SubqueryAlias):
-        return frame.alias(quoted(step.alias()))
-    if isinstance(step, Aggregate):
-        keys, calls = step.group_by_exprs(), step.aggregate_exprs()
-        return frame.aggregate(list(map(Expr, keys)), list(map(Expr, calls)))
-    if isinstance(step, Sort):
-        order = [Expr(k.expr()).sort(k.ascending(), k.nulls_first()) for k in step.sort_exprs()]
-        frame, rows = frame.sort(*order), step.get_fetch_val()
-        return frame if rows is None else frame.limit(rows)
-    assert isinstance(step, Limit)
-    skip, rows = (e.python_value().as_py() if e else None for e in (step.skip(), step.fetch()))
-    if rows is None:
-        raise Unsupported
-    return frame.limit(rows, skip or 0)

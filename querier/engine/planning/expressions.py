@@ -23,6 +23,10 @@ def column_of(node: Node) -> str | None:
     return str(node.to_variant().name()) if node.variant_name() == "Column" else None
 
 
+def name_of(node: Node) -> str:
+    return column_of(node) or str(node.schema_name())
+
+
 def literal_of(node: Node) -> pa.Scalar | None:
     scalar = node.python_value() if node.variant_name() == "Literal" else None
     return scalar if scalar is not None and scalar.is_valid else None

@@ -18,14 +18,15 @@ from datafusion.catalog import SchemaProvider
 
 from common.errors import ServiceError
 from querier.engine.errors import explain, is_syntax_error
+from querier.engine.frames import Layout, declare
 from querier.engine.functions import all_functions
 from querier.engine.planning import scans
 from querier.engine.planning.aggregation import Aggregation
+from querier.engine.planning.extremes import Doubt, doubt_about
 from querier.engine.sql import clock
 from querier.engine.sql.names import columns_of_stream, columns_of_view
 from querier.engine.sql.search import Terms
 from querier.engine.sql.statement import Statement, check_length
-from querier.engine.tables import Layout, declare
 from querier.query.messages import Found, Grouping, Needs, Plan, Stream, TopRows
 from querier.query.quoting import quoted
 
@@ -51,6 +52,7 @@ class Prepared(NamedTuple):
     aggregation: Aggregation | None
     terms: Terms
     reads_clock: bool = False
+    doubt: Doubt = Doubt.NONE
     logical: LogicalPlan | None = None  # Only as it comes from `Planner.plan`.
 
 
@@ -119,12 +121,10 @@ class Planner:
         }
         try:
             prepared = self._prepare(statements, streams, named)
-        except Exception:
+        except Exception:  # The error should name all the columns that there are.
             if named == everything:
                 raise
-            prepared = self._prepare(
-                _statements(plan), streams, everything
-            )  # Its error names them.
+            prepared = self._prepare(_statements(plan), streams, everything)
         self._plans[plan] = prepared._replace(logical=None)
         return prepared
 
@@ -154,7 +154,10 @@ class Planner:
                 time = streams[name].time_column
                 shape, aggregation = self._shape(frame, plan, name, layouts[name], time)
                 needs = {name: found._replace(shape=shape)}
-        return Prepared(sql, views, streams, layouts, needs, aggregation, terms, reads_clock, plan)
+        doubt = doubt_about(plan, self._context)
+        return Prepared(
+            sql, views, streams, layouts, needs, aggregation, terms, reads_clock, doubt, plan
+        )
 
     def _shape(
         self, frame: DataFrame, plan: LogicalPlan, name: str, layout: Layout, time: str

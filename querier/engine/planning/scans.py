@@ -10,7 +10,7 @@ from datafusion.expr import Filter, Limit, Projection, Sort, SubqueryAlias, Tabl
 
 from common.catalog.schema import Type
 from querier.engine.planning.conditions import implied_by, span_of
-from querier.engine.planning.expressions import Node, column_of, unaliased
+from querier.engine.planning.expressions import Node, column_of, name_of, unaliased
 from querier.engine.sql.search import Terms
 from querier.query.messages import Needs, Stream, TopRows
 from querier.query.shortcuts.pruning import UNKNOWN, AllOf, AnyOf, Condition, Holds
@@ -27,7 +27,7 @@ def needs(
     plan: LogicalPlan, streams: Mapping[str, Stream], terms: Terms, *, trust_filters: bool
 ) -> dict[str, Needs] | None:
     """None if some scan is out of our sight, as one inside an aggregate's argument is."""
-    leaves = list(_leaves(plan))
+    leaves = [node for node in nodes(plan) if not node.inputs()]
     scans = [leaf.to_variant() for leaf in leaves if _PLAIN_SCAN.match(leaf.display())]
     if len(scans) != plan.display_indent().count("TableScan: "):
         return None
@@ -57,8 +57,7 @@ def top_rows(steps: list[Step], time: str) -> TopRows | None:
         steps[position], Projection | Filter | SubqueryAlias
     ):
         if isinstance(steps[position], Projection):
-            kept = [e for e in steps[position].projections() if column_of(unaliased(e)) in names]
-            names = {column_of(e) or e.schema_name() for e in kept}
+            names = passed_on(steps[position], names)
         position += 1
     match [step for step in steps[position:] if not isinstance(step, Projection | SubqueryAlias)]:
         case [Limit() as limit] if not _rows(limit.skip()):
@@ -75,18 +74,20 @@ def top_rows(steps: list[Step], time: str) -> TopRows | None:
     return TopRows(rows, shown, newest_first) if 0 < shown <= rows <= MAX_TOP_ROWS else None
 
 
+def passed_on(projection: Step, names: set[str]) -> set[str]:
+    """What these columns are called after it."""
+    return {name_of(e) for e in projection.projections() if column_of(unaliased(e)) in names}
+
+
 def _rows(count: Node | None) -> int:
     return int(count.python_value().as_py() or 0) if count else 0
 
 
-def _leaves(plan: LogicalPlan) -> Iterator[LogicalPlan]:
+def nodes(plan: LogicalPlan) -> Iterator[LogicalPlan]:
     pending = [plan]
     while pending:
-        node = pending.pop()
-        if inputs := node.inputs():
-            pending += inputs
-        else:
-            yield node
+        yield (node := pending.pop())
+        pending += node.inputs()
 
 
 def _union(scans: list[TableScan], stream: Stream, terms: Terms, trust_filters: bool) -> Needs:

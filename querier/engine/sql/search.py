@@ -69,11 +69,16 @@ def _expand(call: _Call, sql: str, terms: Terms) -> Edit:
     target = sql[arguments[0][0].start : arguments[0][-1].end + 1]
     texts = {"search": f"CAST({target} AS VARCHAR)", CALLS[Type.TEXT_LIST]: _items(target)}
     text = texts.get(call.name.text.lower(), f"({target})")
+    is_stored = call.name.text == CALLS[Type.TEXT] and len(arguments[0]) <= 3  # As in t.message.
     tests = []
     for term, is_wanted in _parse(arguments[1][0].text):
         pattern = whole_words(term)
         terms[pattern] = term
-        tests.append(f"(({text} ~ {literal(pattern)}) IS {'' if is_wanted else 'NOT '}TRUE)")
+        test = f"{text} ~ {literal(pattern)}"
+        if is_stored and pattern != (anywhere := f"(?i:{_escaped(term)})"):
+            # This is up to twice as fast, and most terms are in so few rows that it decides alone.
+            test = f"({text} ~ {literal(anywhere)}) IS TRUE AND {test}"
+        tests.append(f"(({test}) IS {'' if is_wanted else 'NOT '}TRUE)")
     return call.name.start, call.end, f"({' AND '.join(tests) or 'TRUE'})"
 
 

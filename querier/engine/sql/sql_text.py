@@ -10,6 +10,8 @@ from sqlglot.tokenizer_core import TokenType
 
 Edit = tuple[int, int, str]  # Replace the text from start to end.
 
+CHANCE = ("rand", "random", "uuid")  # These functions give another value at each call.
+
 _NEED_NO_BRACKETS = (TokenType.CURRENT_DATE, TokenType.CURRENT_TIME, TokenType.CURRENT_TIMESTAMP)
 
 

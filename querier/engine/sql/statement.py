@@ -20,13 +20,12 @@ from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
 from querier.engine.sql import clock, search
 from querier.engine.sql.names import NUMBERS, Columns, Names
-from querier.engine.sql.sql_text import Dialect, Edit, calls_any, edited
+from querier.engine.sql.sql_text import CHANCE, Dialect, Edit, calls_any, edited
 from querier.query.quoting import quoted
 
 # Planning is quadratic in the length of a chain, and a few thousand terms overflow the stack.
 MAX_AND_OR_TERMS = 2000
 
-_CHANCE = ("rand", "random", "uuid")
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH)
 _COMPARISONS = (
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
@@ -44,7 +43,7 @@ class Statement:
         self.sql = sql
         # The query is planned twice, and the clock moves on in between.
         self.reads_clock = clock.is_read_by(sql)
-        self.is_repeatable = not self.reads_clock and not calls_any(sql, _CHANCE)
+        self.is_repeatable = not self.reads_clock and not calls_any(sql, CHANCE)
         self._tree: exp.Expr | None = None
         self._words: set[str] | None = None  # If it can only mean columns that it names.
         with suppress(Exception):  # DataFusion will say what is wrong, if any.

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from common.catalog.files import DataFile
 from querier.catalog.reader import Catalog
-from querier.catalog.snapshot import Snapshot
+from querier.catalog.snapshot import Snapshot, Staged
+from querier.hot.warming import Footprint
 from querier.index.lookup import Candidate, WordLookup
 from querier.query.messages import Needs, Piece
-from querier.query.shortcuts.pruning import may_match
+from querier.query.shortcuts.pruning import may_match, words_in
 from querier.query.time_range import Spans, TimeRange, common
 
 QUICK_STATISTICS = 2000  # Files times columns. Going through these takes under a millisecond.
@@ -57,26 +58,44 @@ class Selector:
             candidate for candidate in found if may_match(self.needs.condition, candidate.stats)
         ]
 
-    def pieces(self, wanted: list[tuple[Candidate, Spans]]) -> list[tuple[DataFile, Piece]]:
+    def staged(self, spans: Spans) -> list[Staged]:
+        return [
+            item
+            for item in self.snapshot.staged
+            if any(span.overlaps(item.segment.first, item.segment.last) for span in spans)
+        ]
+
+    async def pieces(
+        self, wanted: list[tuple[Candidate, Spans]], footprint: Footprint
+    ) -> list[tuple[DataFile, Piece]]:
         """Exactly these spans of these files, less what the word index rules out."""
         spans_of = {candidate.file.key: spans for candidate, spans in wanted}
         touched = [c for c, spans in wanted if common(spans, (extent(c.file),))]
-        found = []
-        for file, stats, likely in self.lookup.narrow(touched, self.needs.condition):
-            spans = spans_of[file.key]
-            if not likely or common(spans, likely):
-                is_whole = any(span.covers(file.first, file.last) for span in spans)
-                piece = Piece(
-                    file.key,
-                    file.data_bytes,
-                    file.totals.events,
-                    self.columns & stats.keys(),
-                    file.is_compacted,
-                    None if is_whole else spans,
-                    likely,
-                )
-                found.append((file, piece))
-        return found
+        indexed = {c.file.key: c.file for c in touched if c.file.words}
+        if indexed and words_in(self.needs.condition):
+            footprint.looked_up |= indexed
+            touched = await asyncio.to_thread(self.lookup.narrow, touched, self.needs.condition)
+        chosen = [
+            (found.file, self._piece(found, spans_of[found.file.key]))
+            for found in touched
+            if not found.likely or common(spans_of[found.file.key], found.likely)
+        ]
+        footprint.read |= {file.key: (file, piece) for file, piece in chosen}
+        return chosen
+
+    def _piece(self, candidate: Candidate, spans: Spans) -> Piece:
+        file, stats, likely = candidate
+        columns = self.columns & stats.keys()
+        return Piece(
+            file.key,
+            file.data_bytes,
+            file.totals.events,
+            columns,
+            file.is_compacted,
+            None if any(span.covers(file.first, file.last) for span in spans) else spans,
+            likely,
+            frozenset(n for n in columns if stats[n].low is None or stats[n].high is None),
+        )
 
 
 def extent(file: DataFile) -> TimeRange:

@@ -1,4 +1,4 @@
-"""Six compacted days of rows, and queries that say how many of their files they read."""
+"""A stream of several compacted days, and how many of its files a query reads."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +8,7 @@ from tests.support.api import ok
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 DAYS, ROWS_A_DAY = 6, 4320  # Every ten minutes, one a second for 30 seconds.
+NO_CACHE = {"Cache-Control": "no-cache"}
 
 
 def fill(api, stream):
