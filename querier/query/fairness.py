@@ -3,8 +3,9 @@
 1. A free worker goes to the user who holds the fewest, and among those to the longest unserved.
 2. The last free one is kept for a user who was here lately, and holds fewer than the one who asks.
 3. A user who still goes unserved is given the newest worker of whoever holds at least two more.
+4. When each worker has a user of its own, the rest take turns with the newest.
 
-So a lone user has them all, and nobody ever loses their only one.
+So a lone user has them all, and the oldest query always runs to its end.
 """
 
 import asyncio
@@ -22,6 +23,7 @@ from querier.query.interruption import Interruption
 LATELY_S = 60
 EVICT_AFTER_S = 1.0  # Most queries end sooner, and free a worker with no work lost.
 SENDING_FACTOR = 10  # A query that is sending rows cannot begin again, so it is spared for longer.
+ONLY_WORKER_FACTOR = 10  # And so is a user's only query.
 MAX_WAITING = 1000  # For each user.
 
 
@@ -39,6 +41,7 @@ class Turn:
     user: str
     asked_at: float
     granted: asyncio.Future[None]
+    granted_at: float = math.inf
     eviction: Interruption = field(default_factory=Interruption)
     is_sending: Callable[[], bool] = lambda: False
 
@@ -86,7 +89,7 @@ class Turns:
             self._send_to_back(turn.user)
             self._holding.append(turn)
             self._held[turn.user] += 1
-            self._served[turn.user] = now
+            self._served[turn.user] = turn.granted_at = now
             self._served.move_to_end(turn.user)
             if not turn.granted.cancelled():  # If it is, its task is about to give the turn back.
                 turn.granted.set_result(None)
@@ -119,9 +122,8 @@ class Turns:
             self._evict_for(self._next())
 
     def _evict_for(self, waiter: Turn) -> None:
-        unserved_s = time.monotonic() - max(
-            waiter.asked_at, self._served.get(waiter.user, -math.inf)
-        )
+        now = time.monotonic()
+        unserved_s = now - max(waiter.asked_at, self._served.get(waiter.user, -math.inf))
         excess = [
             turn
             for turn in reversed(self._holding)
@@ -129,6 +131,14 @@ class Turns:
             and unserved_s >= self._evict_after_s * (SENDING_FACTOR if turn.is_sending() else 1)
             and turn.eviction.is_possible
         ]
+        if len(self._held) == self._size and waiter.user not in self._held:
+            may_restart = [turn for turn in self._holding[1:] if not turn.is_sending()]
+            excess = [
+                turn
+                for turn in may_restart[-1:]
+                if unserved_s >= self._evict_after_s
+                and now - turn.granted_at >= self._evict_after_s * ONLY_WORKER_FACTOR
+            ]
         if excess:
             newest = min(excess, key=lambda turn: (turn.is_sending(), -self._held[turn.user]))
             newest.eviction.interrupt(Evicted())

@@ -123,7 +123,7 @@ def test_the_last_worker_is_kept_for_a_user_who_was_here_lately():
     asyncio.run(scenario())
 
 
-def test_eviction_takes_the_newest_that_sends_no_rows_and_never_a_users_only_one():
+def test_eviction_takes_the_newest_that_sends_no_rows():
     async def scenario():
         users = Users(4, evict_after_s=0.01)
         _, newest = await users.ask("aa")
@@ -132,9 +132,30 @@ def test_eviction_takes_the_newest_that_sends_no_rows_and_never_a_users_only_one
         with pytest.raises(Evicted):
             await asyncio.wait_for(newest, 30)
         assert await users.settle() == "aabc"
-        await users.ask("de")
+
+    asyncio.run(scenario())
+
+
+def test_when_each_worker_has_its_own_user_the_rest_take_turns_with_the_newest():
+    async def scenario():
+        users = Users(3, evict_after_s=0.01)
+        _, _, third, fourth, _ = await users.ask("abcde")
+        for newest in (third, fourth):
+            with pytest.raises(Evicted):
+                await asyncio.wait_for(newest, 30)
+        assert await users.settle() == "abe"
+
+    asyncio.run(scenario())
+
+
+def test_the_oldest_query_is_never_stopped_nor_a_users_only_one_that_sends_rows():
+    async def scenario():
+        users = Users(2, evict_after_s=0.01)
+        await users.ask("a")
+        await users.ask("b", is_sending=True)
+        await users.ask("c")
         await asyncio.sleep(0.3)  # Time enough for a wrong eviction.
-        assert len(set(await users.settle()) & set("abc")) == 3
+        assert await users.settle() == "ab"
 
     asyncio.run(scenario())
 
