@@ -13,6 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from bench import load, systems
+from bench.contest import milliseconds
 from bench.events import batches
 
 SPAN = dict(zip(("startTime", "endTime"), systems.ALL_TIME, strict=True))
@@ -114,9 +115,4 @@ def _send_probes(system: systems.Skidway, bodies: list[bytes]) -> None:
 
 
 def median_ms(job: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - began)
-    return median(times) * 1000
+    return median(milliseconds(job) for _ in range(repeats))

@@ -5,7 +5,6 @@ views, so nothing else can show up in a result, a plan or an error.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -85,26 +84,24 @@ class Session:
     def run(self, request: Run) -> Iterator[TooFew | Started | bytes | None]:
         self._prepared = self.planner.recall(request.plan)
 
-        def begin() -> tuple[pa.Schema, list[pa.RecordBatch], Batches]:
-            sources, aggregation = list(request.sources.values()), self._prepared.aggregation
-            self._size_up(sources, request.summed)
+        def begin() -> tuple[list[pa.DataType], list[pa.RecordBatch], Batches]:
+            self._size_up(list(request.sources.values()), request.summed)
+            aggregation = self._prepared.aggregation
             in_sets = bool(
-                aggregation
-                and aggregation.counts_integers
-                and not request.partials
-                and self._tuning.has_room_for_set(sources, request.summed)
+                aggregation and aggregation.counts_integers and self._tuning.fits(request)
             )
             in_parts = in_sets or request.summed or request.partials
             frame = self._merged(request, in_sets) if in_parts else self._whole(request)
             batches = self._start(frame)
-            return frame.schema(), list(batches) if request.at_least else [], batches
+            return frame.schema().types, list(batches) if request.at_least else [], batches
 
-        schema, first, rest = self._attempt(request.places, begin)
+        types, first, rest = self._attempt(request.places, begin)
         if (rows := sum(map(len, first))) < request.at_least:
             yield TooFew(rows, self._tables.misses)
             return
-        yield Started(distinct_names(schema.names), self._tables.misses)
-        yield from encoding.encode(schema, chain(first, rest), request.output)
+        names = distinct_names(list(self._prepared.fields))  # A rewrite may have changed them.
+        yield Started(names, self._tables.misses)
+        yield from encoding.encode(names, types, chain(first, rest), request.output)
         yield None
 
     def conclude(self, noting: Noting | None) -> Note | None:
@@ -147,15 +144,16 @@ class Session:
             doubt is Doubt.IN_COLUMNS
             and all(is_finite(source, layouts[name]) for name, source in request.sources.items())
         )
-        read = partial(read_only if is_sure else _with_exact_extremes, self._context)
+        read_view = read_only if is_sure else _with_exact_extremes
         try:
             for name, layout in layouts.items():
                 source = request.sources.get(name)
                 rows = self._rows(name, source) if source else self._tables.empty(layout)
                 self._context.register_view(quoted(name), rows)
             for name, sql in views.items():
-                self._context.register_view(quoted(name), read(sql))
-            return read(self._prepared.sql)
+                self._context.register_view(quoted(name), read_view(self._context, sql))
+            sql = self._prepared.sql
+            return read_only(self._context, sql if is_sure else by_sorting(sql))
         finally:
             for name in [*layouts, *views]:
                 self._context.deregister_table(quoted(name))

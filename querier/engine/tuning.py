@@ -9,7 +9,7 @@ from datafusion import RuntimeEnvBuilder, SessionConfig, SessionContext
 
 from common.settings import MIB
 from querier.engine.functions import all_functions
-from querier.query.messages import Needs, Piece, Source, Summed
+from querier.query.messages import Needs, Piece, Run, Source, Summed
 
 # DataFusion spills or fails at this share of the limit. The rest is for what it does not count.
 POOL_SHARE = 0.4
@@ -77,11 +77,13 @@ class Tuning:
         self._set("optimizer.max_passes", 1 if has_shape else USUAL_PASSES)
         self._set("execution.batch_size", LARGE_BATCH_ROWS if is_large else USUAL_BATCH_ROWS)
 
-    def has_room_for_set(self, sources: list[Source], summed: tuple[Summed, ...]) -> bool:
-        """Even if every row of these files were to bring a new value."""
-        rows = sum(piece.rows for source in sources for piece in source.pieces)
+    def fits(self, request: Run) -> bool:
+        """Whether a set could hold an integer for every row that the request may read."""
+        sources = request.sources.values()
+        rows = len(request.partials) // 8  # Each has its slice's number.
+        rows += sum(piece.rows for source in sources for piece in source.pieces)
         rows += sum(staged.count for source in sources for staged in source.staged)
-        rows += sum(part.rows_read + len(part.rows) for part in summed)
+        rows += sum(part.rows_read + len(part.rows) for part in request.summed)
         return rows * SET_ENTRY_BYTES <= self._pool_bytes
 
     def _set(self, option: str, value: int | str) -> None:

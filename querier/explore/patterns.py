@@ -18,6 +18,7 @@ from querier.engine.formats.json_values import values
 from querier.explore.constants import constant
 from querier.explore.scope import Scope, Selection
 from querier.explore.templates import MASK, WORD_WITH_DIGIT, Template, templates
+from querier.hot.columns import in_units
 from querier.query.quoting import literal, quoted
 from querier.query.time_range import TimeRange
 
@@ -59,7 +60,7 @@ async def patterns(scope: Scope, request: PatternsRequest) -> Patterns:
     time, message = quoted(scope.time.name), quoted(column.name)
 
     def edge(instant: int) -> str:
-        return constant(-(-instant // scope.time_unit), scope.time.type)
+        return constant(in_units(instant, scope.time.type), scope.time.type)
 
     line = f"rtrim(split_part(left({message}, {MAX_CHARS}), chr(10), 1), chr(13))"
     shape = f"regexp_replace({line}, {literal(WORD_WITH_DIGIT)}, '{MASK}', 'g')"

@@ -59,11 +59,11 @@ class Sieve:
         """The columns that the filter reads, and the filter as a query would apply it."""
         from datafusion import SessionConfig, SessionContext
 
+        from querier.engine.frames import arrow_layout
         from querier.engine.functions import all_functions
         from querier.engine.planning.planner import read_only
         from querier.engine.sql.names import columns_of_stream
         from querier.engine.sql.statement import Statement
-        from querier.engine.tables import arrow_layout
 
         statement = Statement(self.sql)
         named = [c for c in self.schema if statement.may_mean(c.name) or c.name == self.time]

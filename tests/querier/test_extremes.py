@@ -62,6 +62,9 @@ def test_columns_keep_their_names(api, floats):
     name = view(api, f"{floats}_v", f"SELECT g, max(f) FROM {floats} AS s GROUP BY 1")
     rows = api.rows(f"""SELECT "max(s.f)", min(g) FROM {name} WHERE g = 'a' GROUP BY 1""")
     assert rows == [{"max(s.f)": "NaN", f"min({name}.g)": "a"}]
+    twin = f"(SELECT max(f), max(1) FROM {floats} AS s WHERE g = 'b' GROUP BY g)"
+    [row] = api.rows(f"SELECT * FROM {twin} AS x, {twin} AS y")
+    assert (row["max(s.f)"], row["max(s.f)_2"], row["max(Int64(1))"]) == ("NaN", "NaN", 1)
 
 
 def test_an_infinity_that_the_query_makes(api):

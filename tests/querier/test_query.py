@@ -117,6 +117,21 @@ def test_edits_keep_the_meaning_of_a_statement(api, sql, expected):
     assert api.column(sql) == expected
 
 
+def test_a_regular_expression_finds_a_backslash(api, stream):
+    api.ingest(stream, [{"m": r"in C:\Users"}, {"m": "in C:Users"}])
+    for condition in [
+        r"m ~ 'C:\\Users'",
+        r"m ~* ('c:\x5cusers|none')",
+        r"NOT m !~ '^in C:[\\]'",
+        r"NOT (m !~* 'c:\\u')",
+        r"regexp_like(m, 'c:\\u', 'i')",
+        r"search(m, '\')",
+    ]:
+        assert api.column(f"SELECT m FROM {stream} WHERE {condition}") == [r"in C:\Users"], (
+            condition
+        )
+
+
 def test_a_scalar_subquery_is_one_value_wherever_it_stands(api, people):
     assert api.column("SELECT sum(id * 10 / (SELECT max(id) FROM people)) FROM people") == [15]
     twice = "SELECT count(*) FROM people WHERE id >= (SELECT id FROM people)"

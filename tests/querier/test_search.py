@@ -11,7 +11,7 @@ import pytest
 
 from querier.index import word_index, words
 from tests.support.api import ok, refused
-from tests.support.oracle import text
+from tests.support.oracle import holds, text
 
 LINES = [
     *("to 10.0.0.1:80", "to 10.0.0.12", "1 of 10.0.0.7"),
@@ -70,6 +70,14 @@ def test_terms(api, lines, terms, found):
 )
 def test_what_is_searched(api, lines, condition, is_found):
     assert api.column(f"SELECT n FROM {lines} WHERE {condition}") == [len(LINES)] * is_found
+
+
+def test_a_term_without_letters_is_no_like_pattern(api, stream):
+    terms = ["1_2", "1%2", "1\\2", "1\\\\2", "1\\", "12", "1.2"]
+    api.ingest(stream, [{"m": f"a {term} b"} for term in terms])
+    for term in terms:
+        found = api.column(f"SELECT m FROM {stream} WHERE search(m, {text(term)}) ORDER BY 1")
+        assert found == sorted(f"a {other} b" for other in terms if holds(other, term))
 
 
 def test_null_holds_no_term(api, lines):

@@ -101,7 +101,7 @@ def test_late_rows_reach_a_remembered_window(api, stream):
         assert ask(api, sql)[0] == [(before + added,)]
 
 
-@pytest.mark.parametrize("headers", [None, NO_CACHE], ids=["in slices", "in sets"])
+@pytest.mark.parametrize("headers", [None, NO_CACHE], ids=["in slices", "afresh"])
 def test_distinct_integers(api, logs, headers):
     sql = f"SELECT upper(level), count(DISTINCT nullif(n % 9, 4)) FROM {logs} GROUP BY 1 ORDER BY 2"
     assert ask(api, sql, headers=headers)[0] == [("B", 3), ("A", 5)]

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.access import reader_of
 from tests.support.api import Api, ok, refused, unordered
+from tests.support.days import ask, fill
 from tests.support.deployments import Standalone, running
-from tests.support.shortcuts import ask, fill
 from tests.support.views import put_view, view
 
 

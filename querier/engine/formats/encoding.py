@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from common.settings import MIB
 from querier.engine.formats import binary, csv
-from querier.engine.formats.json_values import ENCODER, distinct_names, objects, values
+from querier.engine.formats.json_values import ENCODER, objects, values
 from querier.query.output import Format, Output
 
 # Small batches bound the memory of a huge result, and get its first rows out sooner.
@@ -16,20 +16,22 @@ MAX_BATCH_BYTES = 2 * MIB
 CELL_BYTES = 8  # Besides any text or items.
 
 
-def encode(schema: pa.Schema, batches: Iterable[pa.RecordBatch], output: Output) -> Iterator[bytes]:
+def encode(
+    names: list[str], types: list[pa.DataType], batches: Iterable[pa.RecordBatch], output: Output
+) -> Iterator[bytes]:
     """A piece of `Format.JSON` is some objects with commas between them, for the server to frame.
 
     The pieces of any other format are the whole document, one after another.
     """
-    names, parts = distinct_names(schema.names), _small(batches)
+    parts = _small(batches)
     if output.reducer:
         yield ENCODER.encode(output.reducer.reduce(parts))
     elif output.format is Format.CSV:
         yield from csv.write(names, parts)
     elif output.format is Format.ARROW:
-        yield from binary.arrow(names, schema.types, parts)
+        yield from binary.arrow(names, types, parts)
     elif output.format is Format.PARQUET:
-        yield from binary.parquet(names, schema.types, parts)
+        yield from binary.parquet(names, types, parts)
     else:
         for part in parts:
             columns = list(map(values, part.columns))

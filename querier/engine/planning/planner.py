@@ -51,6 +51,7 @@ class Prepared(NamedTuple):
     needs: dict[str, Needs]
     aggregation: Aggregation | None
     terms: Terms
+    fields: tuple[str, ...] = ()
     reads_clock: bool = False
     doubt: Doubt = Doubt.NONE
     logical: LogicalPlan | None = None  # Only as it comes from `Planner.plan`.
@@ -154,9 +155,19 @@ class Planner:
                 time = streams[name].time_column
                 shape, aggregation = self._shape(frame, plan, name, layouts[name], time)
                 needs = {name: found._replace(shape=shape)}
-        doubt = doubt_about(plan, self._context)
+        fields, doubt = tuple(frame.schema().names), doubt_about(plan, self._context)
         return Prepared(
-            sql, views, streams, layouts, needs, aggregation, terms, reads_clock, doubt, plan
+            sql,
+            views,
+            streams,
+            layouts,
+            needs,
+            aggregation,
+            terms,
+            fields,
+            reads_clock,
+            doubt,
+            plan,
         )
 
     def _shape(

@@ -19,7 +19,7 @@ def by_sorting(sql: str) -> str:
 
 
 def _edits(sql: str, tokens: list[Token]) -> Iterator[Edit]:
-    """Over a window they are right as they are. A random argument cannot be written twice."""
+    """Over a window or a constant they are right. A random argument cannot be written twice."""
     kinds, done = [*(token.token_type for token in tokens), None], 0
     for at, name in enumerate(tokens):
         order = _ORDERS.get(name.text.lower())
@@ -32,7 +32,8 @@ def _edits(sql: str, tokens: list[Token]) -> Iterator[Edit]:
         first = at + 2 + (kinds[at + 2] in (TokenType.DISTINCT, TokenType.ALL))
         value = sql[tokens[first].start : tokens[close - 1].end + 1]
         is_table = kinds[at - 1] in (TokenType.ALIAS, TokenType.WITH)
-        if not is_table and kinds[end + 1] is not TokenType.OVER and not calls_any(value, CHANCE):
+        is_right = kinds[end + 1] is TokenType.OVER or kinds[first:close] == [TokenType.NUMBER]
+        if not is_table and not is_right and not calls_any(value, CHANCE):
             value, done = by_sorting(value), close
             call = f"first_value({value} ORDER BY {value} {order} NULLS LAST)"
             yield name.start, tokens[close].end + 1, call

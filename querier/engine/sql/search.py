@@ -13,7 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
-from querier.engine.sql.sql_text import Dialect, Edit, edited
+from querier.engine.sql.sql_text import NO_LIKE, Dialect, Edit, edited
 from querier.query.quoting import literal
 
 MAX_TERMS = 64
@@ -137,7 +137,8 @@ def whole_words(*pieces: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return "".join(c if c.isalnum() and c.isascii() else f"\\x{{{ord(c):x}}}" for c in text)
+    escaped = "".join(c if c.isalnum() and c.isascii() else f"\\x{{{ord(c):x}}}" for c in text)
+    return NO_LIKE + escaped if "\\" in text else escaped
 
 
 def _is_in_words(character: str) -> bool:

@@ -20,7 +20,7 @@ from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
 from querier.engine.sql import clock, search
 from querier.engine.sql.names import NUMBERS, Columns, Names
-from querier.engine.sql.sql_text import CHANCE, Dialect, Edit, calls_any, edited
+from querier.engine.sql.sql_text import CHANCE, NO_LIKE, Dialect, Edit, calls_any, edited
 from querier.query.quoting import quoted
 
 # Planning is quadratic in the length of a chain, and a few thousand terms overflow the stack.
@@ -32,6 +32,7 @@ _COMPARISONS = (
     *(exp.NullSafeEQ, exp.NullSafeNEQ, exp.Between, exp.In, exp.Case),
 )
 _LONG_INTEGER = re.compile(r"\d{16,38}")  # Float64 might round it.
+_BACKSLASH = re.compile(r"\\(\\|[xu]\{?0*5c)", re.IGNORECASE)  # In a regular expression.
 
 # A text column as a number. Text that is no number, "NaN" and "inf" included, becomes null.
 _AS_FLOAT = "nullif(nullif(nanvl(TRY_CAST({0} AS DOUBLE), NULL), 'inf'::DOUBLE), '-inf'::DOUBLE)"
@@ -84,6 +85,8 @@ class Statement:
             yield from _compare_as_numbers(comparison, names, self.sql)
         for call in filter(_is_search, self._tree.find_all(exp.Anonymous)):
             yield _name_search_target(call, names)
+        for test in self._tree.find_all(exp.RegexpLike, exp.RegexpILike):
+            yield from _keep_backslashes(test.expression, self.sql)
 
 
 def _is_search(node: exp.Expr) -> bool:
@@ -162,6 +165,13 @@ def _compare_as_numbers(comparison: exp.Expr, names: Names, sql: str) -> Iterato
         assert found
         name = sql[start : column.this.meta["start"]] + quoted(found.name)
         yield start, end, " " + template.format(name, decimal)
+
+
+def _keep_backslashes(pattern: exp.Expr | None, sql: str) -> Iterator[Edit]:
+    if pattern and (text := pattern.unnest()).is_string and _BACKSLASH.search(text.name):
+        start, end = _span(text, text)
+        if sql[start] == "'":
+            yield start, end, "'" + NO_LIKE + sql[start + 1 : end]
 
 
 def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:
