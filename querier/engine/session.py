@@ -183,7 +183,7 @@ class Session:
         return self._context.read_batches(pa.ipc.open_stream(partials))
 
     def _size_up(self, sources: list[Source], summed: tuple[Summed, ...] = ()) -> None:
-        self._tuning.size_up(self._prepared.needs, sources, summed, self._tables.is_remote)
+        self._tuning.size_up(self._prepared, sources, summed, self._tables.is_remote)
 
 
 def _with_exact_extremes(context: SessionContext, sql: str) -> DataFrame:

@@ -9,7 +9,8 @@ from datafusion import RuntimeEnvBuilder, SessionConfig, SessionContext
 
 from common.settings import MIB
 from querier.engine.functions import all_functions
-from querier.query.messages import Needs, Piece, Run, Source, Summed
+from querier.engine.planning.planner import Prepared
+from querier.query.messages import Piece, Run, Source, Summed
 
 # DataFusion spills or fails at this share of the limit. The rest is for what it does not count.
 POOL_SHARE = 0.4
@@ -32,7 +33,6 @@ SET_ENTRY_BYTES = 64  # Of a group and an integer in a hash set that is growing.
 USUAL_PASSES = 3  # Of the optimiser. A plan of a shape that we know needs only one.
 
 CONFIG = {
-    "datafusion.execution.parquet.pushdown_filters": "true",
     "datafusion.execution.parquet.reorder_filters": "true",
     # The key=value folders are for people. Every column is in the files.
     "datafusion.execution.listing_table_factory_infer_partitions": "false",
@@ -58,15 +58,15 @@ class Tuning:
 
     def size_up(
         self,
-        needs: dict[str, Needs],
+        prepared: Prepared,
         sources: list[Source],
         summed: tuple[Summed, ...],
         is_remote: Callable[[Piece], bool],
     ) -> None:
         rows = sum(source.rows for source in sources)
         rows += sum(part.rows_read for part in summed) // SUMMARY_DISCOUNT
-        is_small = bool(needs) and rows < PARALLEL_ROWS
-        has_shape = any(wanted.shape for wanted in needs.values())
+        is_small = bool(prepared.needs) and rows < PARALLEL_ROWS
+        has_shape = any(wanted.shape for wanted in prepared.needs.values())
         row_bytes = max((source.row_bytes for source in sources), default=0)
         is_large = (has_shape or is_small) and row_bytes * LARGE_BATCH_ROWS <= LARGE_BATCH_BYTES
         pieces = chain(*(source.pieces for source in sources), *(part.pieces for part in summed))
@@ -76,6 +76,8 @@ class Tuning:
             self._set("execution.target_partitions", 1 if is_small else 0)
         self._set("optimizer.max_passes", 1 if has_shape else USUAL_PASSES)
         self._set("execution.batch_size", LARGE_BATCH_ROWS if is_large else USUAL_BATCH_ROWS)
+        # Rows that the Parquet reader picks out are counted as a whole page of text each.
+        self._set("execution.parquet.pushdown_filters", has_shape or not prepared.holds_rows)
 
     def fits(self, request: Run) -> bool:
         """Whether a set could hold an integer for every row that the request may read."""

@@ -126,6 +126,9 @@ LIMITS = {
     "AND and OR terms": Limit(
         2000, 50_000, 400, "2000 AND", query(lambda n: STATEMENT + any_of(n))
     ),
+    "unions": Limit(
+        1000, 10_000, 400, "1000 UNION", query(lambda n: "SELECT 1" + " UNION ALL SELECT 1" * n)
+    ),
     "terms in search": Limit(
         64, 640, 400, "64 terms", query(lambda n: f"{STATEMENT}search('{' '.join(names(n))}')")
     ),

@@ -84,3 +84,20 @@ def test_workers_do_not_outlive_a_killed_server(start_server):
     [worker] = workers(server)
     server.kill()
     eventually(lambda: has_ended(worker))
+
+
+def test_holding_a_few_scattered_rows_takes_little_memory(start_server, stream):
+    api = start_server(P_QUERY_MEMORY_LIMIT="0.25").api
+    for start in range(0, 50_000, 5000):
+        texts = {n: dict.fromkeys("abcdefghij", f"{n:040}") for n in range(start, start + 5000)}
+        api.ingest(stream, [{"n": n, "rare": n % 100 == 0, **texts[n]} for n in texts])
+    api.flush(stream)
+    rare = f"SELECT * FROM {stream} WHERE rare"
+    for sql in [
+        f"{rare} ORDER BY a",
+        f"{rare} ORDER BY a LIMIT 1000",
+        f"{rare} ORDER BY p_timestamp LIMIT 1000",
+        f"SELECT *, rank() OVER (ORDER BY a) FROM ({rare})",
+        f"SELECT * FROM ({rare}) AS x JOIN ({rare}) AS y USING (n)",
+    ]:
+        assert sorted(row["n"] for row in api.rows(sql)) == list(range(0, 50_000, 100)), sql

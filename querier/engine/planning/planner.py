@@ -24,9 +24,10 @@ from querier.engine.planning import scans
 from querier.engine.planning.aggregation import Aggregation
 from querier.engine.planning.extremes import Doubt, doubt_about
 from querier.engine.sql import clock
+from querier.engine.sql.chains import check_length
 from querier.engine.sql.names import columns_of_stream, columns_of_view
 from querier.engine.sql.search import Terms
-from querier.engine.sql.statement import Statement, check_length
+from querier.engine.sql.statement import Statement
 from querier.query.messages import Found, Grouping, Needs, Plan, Stream, TopRows
 from querier.query.quoting import quoted
 
@@ -54,6 +55,7 @@ class Prepared(NamedTuple):
     fields: tuple[str, ...] = ()
     reads_clock: bool = False
     doubt: Doubt = Doubt.NONE
+    holds_rows: bool = False
     logical: LogicalPlan | None = None  # Only as it comes from `Planner.plan`.
 
 
@@ -155,19 +157,13 @@ class Planner:
                 time = streams[name].time_column
                 shape, aggregation = self._shape(frame, plan, name, layouts[name], time)
                 needs = {name: found._replace(shape=shape)}
-        fields, doubt = tuple(frame.schema().names), doubt_about(plan, self._context)
         return Prepared(
-            sql,
-            views,
-            streams,
-            layouts,
-            needs,
-            aggregation,
-            terms,
-            fields,
-            reads_clock,
-            doubt,
-            plan,
+            *(sql, views, streams, layouts, needs, aggregation, terms),
+            fields=tuple(frame.schema().names),
+            reads_clock=reads_clock,
+            doubt=doubt_about(plan, self._context),
+            holds_rows=scans.holds_rows(plan),
+            logical=plan,
         )
 
     def _shape(

@@ -19,6 +19,7 @@ MAX_TOP_ROWS = 100_000  # They are held until it is known that there are enough.
 
 _PLAIN_SCAN = re.compile(r"TableScan: \S+ projection=\[")
 _STEP = re.compile(r"(Projection|Filter|Sort|Limit|Aggregate|SubqueryAlias):")
+_HOLDING = re.compile(r"(Sort|WindowAggr|[A-Za-z ]+ Join):")
 
 Step = Any  # One node of a plan, as its own class.
 
@@ -72,6 +73,19 @@ def top_rows(steps: list[Step], time: str) -> TopRows | None:
         case _:
             return None
     return TopRows(rows, shown, newest_first) if 0 < shown <= rows <= MAX_TOP_ROWS else None
+
+
+def holds_rows(plan: LogicalPlan) -> bool:
+    """Whether some step piles up rows as they come from a scan, with no aggregate between."""
+    pending = [(plan, False)]
+    while pending:
+        node, is_held = pending.pop()
+        text, inputs = node.display(), node.inputs()
+        if is_held and not inputs:
+            return True
+        is_held = bool(_HOLDING.match(text)) or (is_held and not text.startswith("Aggregate:"))
+        pending += [(each, is_held) for each in inputs]
+    return False
 
 
 def passed_on(projection: Step, names: set[str]) -> set[str]:

@@ -4,7 +4,6 @@ As expressions they run inside DataFusion's scans, and mean the same with or wit
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
-from querier.engine.sql.sql_text import NO_LIKE, Dialect, Edit, edited
+from querier.engine.sql.sql_text import Dialect, Edit, edited
+from querier.engine.sql.terms import anywhere, whole_words
 from querier.query.quoting import literal
 
 MAX_TERMS = 64
@@ -26,12 +26,6 @@ _ALL_CALL = "search_all"
 # It lies between the columns or items of one text, and can be in no term.
 SEPARATOR = "\x1f"
 
-# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words, so each of their
-# characters counts as a word.
-_UNSPACED = (
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-    "\uff66-\uff9f\U00020000-\U0003ffff]"
-)
 _TERM = re.compile(r'(-?)(?:"((?:[^"\\]|\\.)*)"(?!\S)|(\S+))', re.DOTALL)
 _TEXT_TOKENS = (TokenType.STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING)
 
@@ -75,9 +69,9 @@ def _expand(call: _Call, sql: str, terms: Terms) -> Edit:
         pattern = whole_words(term)
         terms[pattern] = term
         test = f"{text} ~ {literal(pattern)}"
-        if is_stored and pattern != (anywhere := f"(?i:{_escaped(term)})"):
+        if is_stored and pattern != (plain := anywhere(term)):
             # This is up to twice as fast, and most terms are in so few rows that it decides alone.
-            test = f"({text} ~ {literal(anywhere)}) IS TRUE AND {test}"
+            test = f"({text} ~ {literal(plain)}) IS TRUE AND {test}"
         tests.append(f"(({test}) IS {'' if is_wanted else 'NOT '}TRUE)")
     return call.name.start, call.end, f"({' AND '.join(tests) or 'TRUE'})"
 
@@ -118,32 +112,6 @@ def _parse(words: str) -> list[tuple[str, bool]]:
     if len(found) > MAX_TERMS:
         raise _invalid(f"search takes up to {MAX_TERMS} terms; put a long run in double quotes")
     return [(term, is_wanted) for term, is_wanted in found if term]
-
-
-def as_term(text: str) -> str:
-    """What to give `search` so that it finds exactly this run of text."""
-    if re.fullmatch(r'[^\s"-][^\s"]*', text):
-        return text
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
-
-
-def whole_words(*pieces: str) -> str:
-    """A regular expression for these, in any case, with anything but blanks between them."""
-    first, last = pieces[0][:1], pieces[-1][-1:]
-    body = r"\S*".join(map(_escaped, filter(None, pieces)))
-    before = rf"(?:\b{{start-half}}|{_UNSPACED})" if first and _is_in_words(first) else ""
-    after = rf"(?:\b{{end-half}}|{_UNSPACED})" if last and _is_in_words(last) else ""
-    return f"{before}(?i:{body}){after}"
-
-
-def _escaped(text: str) -> str:
-    escaped = "".join(c if c.isalnum() and c.isascii() else f"\\x{{{ord(c):x}}}" for c in text)
-    return NO_LIKE + escaped if "\\" in text else escaped
-
-
-def _is_in_words(character: str) -> bool:
-    is_word_like = character == "_" or unicodedata.category(character)[0] in "LMN"
-    return is_word_like and not re.match(_UNSPACED, character)
 
 
 def _items(sql: str) -> str:

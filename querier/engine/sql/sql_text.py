@@ -12,10 +12,6 @@ Edit = tuple[int, int, str]  # Replace the text from start to end.
 
 CHANCE = ("rand", "random", "uuid")  # These functions give another value at each call.
 
-# DataFusion turns a regular expression of plain text into LIKE, where a backslash in that text then
-# escapes the next character. It leaves alone an expression that has this empty group.
-NO_LIKE = "()"
-
 _NEED_NO_BRACKETS = (TokenType.CURRENT_DATE, TokenType.CURRENT_TIME, TokenType.CURRENT_TIMESTAMP)
 
 

@@ -12,19 +12,16 @@ from contextlib import suppress
 from itertools import dropwhile
 
 from sqlglot import exp
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.errors import ErrorLevel
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import Token, TokenType
 
 from common.catalog.schema import Type
-from common.errors import Kind, ServiceError
 from querier.engine.sql import clock, search
 from querier.engine.sql.names import NUMBERS, Columns, Names
-from querier.engine.sql.sql_text import CHANCE, NO_LIKE, Dialect, Edit, calls_any, edited
+from querier.engine.sql.sql_text import CHANCE, Dialect, Edit, calls_any, edited
+from querier.engine.sql.terms import NO_LIKE
 from querier.query.quoting import quoted
-
-# Planning is quadratic in the length of a chain, and a few thousand terms overflow the stack.
-MAX_AND_OR_TERMS = 2000
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH)
 _COMPARISONS = (
@@ -176,15 +173,3 @@ def _keep_backslashes(pattern: exp.Expr | None, sql: str) -> Iterator[Edit]:
 
 def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:
     return first.meta["start"], last.meta["end"] + 1
-
-
-def check_length(sql: str) -> None:
-    terms = 0
-    with suppress(SqlglotError):
-        tokens = Dialect().tokenize(sql) if len(sql) > 2 * MAX_AND_OR_TERMS else []
-        terms = sum(token.token_type in (TokenType.AND, TokenType.OR) for token in tokens)
-    if terms > MAX_AND_OR_TERMS:
-        raise ServiceError(
-            Kind.INVALID,
-            f"the query has more than {MAX_AND_OR_TERMS} AND and OR terms; use IN (...) for a list",
-        )

@@ -11,7 +11,7 @@ from common.catalog.schema import RESERVED, Column, Type
 from common.clock import EARLIEST, LATEST
 from common.errors import Kind, ServiceError, excerpt
 from common.events.times import parse_written
-from querier.engine.sql.search import as_term, whole_words
+from querier.engine.sql.terms import as_term, whole_words
 from querier.explore.paging import usual_order
 from querier.explore.scope import Scope
 from querier.explore.searchbox.syntax import Joined, Node, Not, Term, parse

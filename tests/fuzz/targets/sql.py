@@ -12,9 +12,10 @@ from datafusion import SessionConfig, SessionContext
 from common.catalog.schema import Column, StreamConfig, Type
 from querier.engine.errors import is_syntax_error
 from querier.engine.planning.planner import Planner, read_only
-from querier.engine.sql import clock, search
+from querier.engine.sql import clock, search, terms
+from querier.engine.sql.chains import check_length
 from querier.engine.sql.names import columns_of_stream
-from querier.engine.sql.statement import Statement, check_length
+from querier.engine.sql.statement import Statement
 from querier.explore.filters import checked_filter
 from querier.explore.scope import Scope
 from querier.explore.searchbox.translation import SearchRequest, translate
@@ -99,7 +100,7 @@ def search_terms(text):
     """Any words run, and a text is found by a search for all of it."""
     if len(text) > 200:
         return search.expand(f"search(m, {literal(text)})")
-    text, whole = literal(text), literal(search.as_term(text.replace(search.SEPARATOR, " ")))
+    text, whole = literal(text), literal(terms.as_term(text.replace(search.SEPARATOR, " ")))
     held = text.replace(search.SEPARATOR, " ")
     sql = f"SELECT search({held}, {whole}) AS a, search(m, {text}) IS NULL AS b FROM t LIMIT 1"
     assert answer(adapted(sql)) == ["(True, False)"]
