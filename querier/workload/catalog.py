@@ -10,7 +10,6 @@ from common.catalog.schema import Type
 from common.clock import to_datetime
 from common.errors import Kind, ServiceError
 from querier.catalog.snapshot import Snapshots
-from querier.engine.history.masking import masked_sql
 from querier.query.resolution import CONCURRENT_LOOK_UPS
 from querier.query.time_range import TimeRange
 from querier.saved.views import Views
@@ -62,6 +61,8 @@ async def contents(snapshots: Snapshots, views: Views, with_literals: bool) -> C
         )
 
     def list_views() -> list[ViewEntry]:
+        from querier.engine.history.masking import masked_sql  # sqlglot would slow the start.
+
         if with_literals:
             return [ViewEntry(view.body.name, view.body.query, view.author) for view in saved]
         return [ViewEntry(view.body.name, masked_sql(view.body.query), None) for view in saved]

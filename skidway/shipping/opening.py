@@ -36,7 +36,8 @@ class LocalServer:
     def check(self) -> None:
         if self.process.poll() is not None:
             last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise CommandError(f"the server has stopped: {last.removeprefix('skidway: ')}")
+            reason = last.removeprefix("skidway: ").replace("P_ADDR", "--port")
+            raise CommandError(f"the server has stopped: {reason}")
 
     def await_start(self, crew: Crew) -> None:
         """It is known by its own word, as something else may be listening on the port."""

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import tarfile
@@ -116,6 +117,14 @@ def test_nothing_to_show_is_an_error(tmp_path):
         assert process.wait(60) == 1
     assert "missing.log: there is no such file" in said
     assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_a_taken_port_is_blamed_on_its_option(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        with opened(tmp_path, ".", "--port", port) as (process, said):
+            assert process.wait(30) == 1
+    assert f"--port: cannot listen on 127.0.0.1:{port}" in said
 
 
 def test_an_archive_is_shipped_once(ship):
