@@ -26,6 +26,8 @@ class Route:
     reword: Callable[[web.Request, web.Response], None] | None = None
 
 
-def json_response(value: object, status: int = 200) -> web.Response:
+def json_response(
+    value: object, status: int = 200, headers: dict[str, str] | None = None
+) -> web.Response:
     body = msgspec.json.encode(value)
-    return web.Response(body=body, status=status, content_type="application/json")
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")

@@ -12,11 +12,6 @@ class Replies:
     bodies: dict[Node, bytes] = field(default_factory=dict)
     silent: dict[str, str] = field(default_factory=dict)  # The cause, by the node's id.
 
-    @property
-    def headers(self) -> dict[str, str]:
-        """For an answer that is made from these."""
-        return {"X-P-Incomplete": ", ".join(sorted(self.silent))} if self.silent else {}
-
 
 @dataclass(frozen=True, slots=True)
 class OtherQueriers:

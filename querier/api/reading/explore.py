@@ -17,6 +17,7 @@ from common.web.routes import CALLER, Route, json_response
 from querier.api.options import flag, may_use_cache
 from querier.api.patience import patience
 from querier.api.reading.results import ResultWriter
+from querier.api.silence import naming_silent
 from querier.api.streams.logstream import ONE
 from querier.explore.counts import CountsRequest, counts
 from querier.explore.filters import checked_filter
@@ -61,7 +62,7 @@ class ExploreApi:
             async with patience(request, self.settings.sql_timeout):
                 scope = await self.scope(request, body.filter)
                 reply = await answer(scope, body)
-            writer.name_silent(scope.silent)
+            writer.headers |= naming_silent(scope.silent)
             return await writer.finish(msgspec.json.encode(reply))
 
         return Route("POST", f"{ONE}/{name}", handle, requires=Action.QUERY)

@@ -13,6 +13,7 @@ from common.web.routes import CALLER, Route
 from querier.api.options import flag, may_use_cache, result_format
 from querier.api.patience import patience
 from querier.api.reading.results import ResultWriter, as_arrays, as_document
+from querier.api.silence import naming_silent
 from querier.query.output import Format, Output
 from querier.query.service import Queries, Query
 from querier.query.time_range import TimeRange
@@ -53,7 +54,7 @@ class QueryApi:
                 async with self._queries.answer(query) as answer:
                     writer.headers["X-P-Files-Read"] = str(answer.files_read)
                     writer.headers["X-P-Files-Skipped"] = str(answer.files_skipped)
-                    writer.name_silent(answer.silent)
+                    writer.headers |= naming_silent(answer.silent)
                     async for piece in shape(answer, with_fields) if is_json else answer.rows:
                         await writer.write(piece)
                 response = await writer.finish()  # The worker is free by now.

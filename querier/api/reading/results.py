@@ -5,7 +5,7 @@ import logging
 import socket
 import struct
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 import msgspec
@@ -42,10 +42,6 @@ class ResultWriter:
     @property
     def elapsed_s(self) -> float:
         return time.monotonic() - self._started
-
-    def name_silent(self, ingestors: Iterable[str]) -> None:
-        if names := ", ".join(sorted(ingestors)):
-            self.headers["X-P-Incomplete"] = names
 
     async def write(self, piece: bytes) -> None:
         self._held.append(piece)

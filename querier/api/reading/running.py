@@ -11,6 +11,7 @@ from common.cluster.membership import Node
 from common.cluster.peer import PATH
 from common.errors import Kind, ServiceError, excerpt
 from common.web.routes import CALLER, Route, json_response
+from querier.api.silence import naming_silent
 from querier.cluster.queriers import OtherQueriers
 from querier.ownership import may_manage
 from querier.query.running import Running, RunningQuery
@@ -36,9 +37,8 @@ class RunningApi:
         replies = await self.others.ask("GET", OF_NODE)
         theirs = (query for reply in replies.bodies.items() for query in _queries_of(*reply))
         shown = [q for q in (*self.running.all(), *theirs) if may_manage(request[CALLER], q.owner)]
-        response = json_response(sorted(shown, key=attrgetter("received")))
-        response.headers.update(replies.headers)
-        return response
+        shown.sort(key=attrgetter("received"))
+        return json_response(shown, headers=naming_silent(replies.silent))
 
     async def kill(self, request: web.Request) -> web.Response:
         caller, query_id = request[CALLER], request.match_info["id"]

@@ -15,6 +15,7 @@ from common.errors import Kind, ServiceError
 from common.web.routes import CALLER, Route, json_response
 from querier.api.options import flag
 from querier.api.reading.results import ResultWriter
+from querier.api.silence import naming_silent
 from querier.cluster.queriers import OtherQueriers
 from querier.query.output import Format
 from querier.query.service import Queries
@@ -76,9 +77,7 @@ class WorkloadApi:
             raise ServiceError(Kind.INVALID, "?limit= must be a number from 1 to 1000")
         headers, archive = await self._gather(), self.queries.recorder.archive
         reports = await asyncio.to_thread(advise, archive, self.queries.catalog, span, int(limit))
-        response = json_response(reports)
-        response.headers.update(headers)
-        return response
+        return json_response(reports, headers=headers)
 
     async def save_here(self, request: web.Request) -> web.Response:
         await self.queries.recorder.save()
@@ -93,4 +92,4 @@ class WorkloadApi:
         recorder = self.queries.recorder
         replies, _ = await asyncio.gather(self.others.ask("POST", OF_NODE), recorder.save())
         await asyncio.to_thread(recorder.archive.trim)
-        return replies.headers
+        return naming_silent(replies.silent)

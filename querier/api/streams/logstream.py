@@ -15,6 +15,7 @@ from common.errors import Kind, ServiceError, excerpt
 from common.settings import Settings
 from common.web.bodies import read_json, read_plain
 from common.web.routes import CALLER, Route, json_response
+from querier.api.silence import naming_silent
 from querier.catalog.reader import Catalog
 from querier.catalog.snapshot import Snapshot, Snapshots
 from querier.query.time_range import TimeRange
@@ -117,10 +118,7 @@ class StreamsApi:
         self, request: web.Request, shape: Callable[[Snapshot], object]
     ) -> web.Response:
         snapshot = await self.snapshots.take(_stream(request), TimeRange())
-        response = json_response(shape(snapshot))
-        if snapshot.silent:
-            response.headers["X-P-Incomplete"] = ", ".join(sorted(snapshot.silent))
-        return response
+        return json_response(shape(snapshot), headers=naming_silent(snapshot.silent))
 
 
 def _stream(request: web.Request) -> StreamName:
