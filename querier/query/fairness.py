@@ -3,9 +3,10 @@
 1. A free worker goes to the user who holds the fewest, and among those to the longest unserved.
 2. The last free one is kept for a user who was here lately, and holds fewer than the one who asks.
 3. A user who still goes unserved is given the newest worker of whoever holds at least two more.
-4. When each worker has a user of its own, the rest take turns with the newest.
+4. When each worker has a user of its own, the rest take turns with the newest. A query's turn is
+   longer by the time that it has lost, or two long ones would stop each other for ever.
 
-So a lone user has them all, and the oldest query always runs to its end.
+So a lone user has them all, and whoever has the oldest keeps at least one.
 """
 
 import asyncio
@@ -41,6 +42,7 @@ class Turn:
     user: str
     asked_at: float
     granted: asyncio.Future[None]
+    lost_s: float  # In earlier turns of the same query.
     granted_at: float = math.inf
     eviction: Interruption = field(default_factory=Interruption)
     is_sending: Callable[[], bool] = lambda: False
@@ -57,12 +59,12 @@ class Turns:
         self._timer: asyncio.TimerHandle | None = None
 
     @asynccontextmanager
-    async def take(self, user: str) -> AsyncIterator[Turn]:
+    async def take(self, user: str, lost_s: float = 0) -> AsyncIterator[Turn]:
         queue = self._waiting.setdefault(user, deque())
         if len(queue) >= MAX_WAITING:
             message = f"you have {MAX_WAITING} queries waiting for a worker; retry when some end"
             raise ServiceError(Kind.UNAVAILABLE, message)
-        turn = Turn(user, time.monotonic(), asyncio.get_running_loop().create_future())
+        turn = Turn(user, time.monotonic(), asyncio.get_running_loop().create_future(), lost_s)
         queue.append(turn)
         try:
             self._hand_out()
@@ -137,7 +139,7 @@ class Turns:
                 turn
                 for turn in may_restart[-1:]
                 if unserved_s >= self._evict_after_s
-                and now - turn.granted_at >= self._evict_after_s * ONLY_WORKER_FACTOR
+                and now - turn.granted_at >= self._evict_after_s * ONLY_WORKER_FACTOR + turn.lost_s
             ]
         if excess:
             newest = min(excess, key=lambda turn: (turn.is_sending(), -self._held[turn.user]))

@@ -77,10 +77,12 @@ class Queries:
             self.recorder.recording(trace),
             self.running.entry(query.caller, query.sql, query.span) as entry,
         ):
+            lost_s = 0.0
             while True:
                 try:
-                    async with self.pool.worker(query.caller) as worker:
-                        entry.state, trace.served = "running", time.perf_counter()
+                    async with self.pool.worker(query.caller, lost_s) as worker:
+                        entry.state = "running"
+                        trace.served = served = time.perf_counter()
                         answer = await self._persevere(worker, query, trace)
                         entry.state = "sending"
                         yield answer
@@ -89,6 +91,7 @@ class Queries:
                     if entry.state == "sending":
                         raise
                     entry.state = "waiting"
+                    lost_s += time.perf_counter() - served
 
     async def _persevere(self, worker: Worker, query: Query, trace: Trace) -> Answer:
         find_tables = self.plans.finder(worker)

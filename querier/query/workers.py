@@ -195,9 +195,9 @@ class WorkerPool:
             await asyncio.gather(*(worker.stop() for worker in self._idle))
 
     @asynccontextmanager
-    async def worker(self, caller: Caller = SYSTEM) -> AsyncIterator[Worker]:
+    async def worker(self, caller: Caller = SYSTEM, lost_s: float = 0) -> AsyncIterator[Worker]:
         """The block ends with `Evicted` if the worker is owed to another user."""
-        async with self._turns.take(caller.id) as turn:
+        async with self._turns.take(caller.id, lost_s) as turn:
             while self._idle and not self._idle[-1].is_alive:
                 await self._idle.pop().stop()
             worker = self._idle.pop() if self._idle else self._start()

@@ -1,6 +1,7 @@
 """Queries can be listed and killed, and nobody's keep another user waiting."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -69,9 +70,9 @@ class Users:
         self.turns = Turns(size, evict_after_s)
         self.holding = []
 
-    async def ask(self, users, is_sending=False):
+    async def ask(self, users, is_sending=False, lost_s=0):
         async def query(user):
-            async with self.turns.take(user) as turn, turn.eviction.allowed():
+            async with self.turns.take(user, lost_s) as turn, turn.eviction.allowed():
                 turn.is_sending = lambda: is_sending
                 self.holding.append(entry := (user, asyncio.current_task()))
                 try:
@@ -144,6 +145,20 @@ def test_when_each_worker_has_its_own_user_the_rest_take_turns_with_the_newest()
             with pytest.raises(Evicted):
                 await asyncio.wait_for(newest, 30)
         assert await users.settle() == "abe"
+
+    asyncio.run(scenario())
+
+
+def test_a_turn_is_longer_by_the_time_that_its_query_has_lost():
+    async def scenario():
+        users = Users(2, evict_after_s=0.01)
+        await users.ask("a")
+        began = time.monotonic()
+        [again] = await users.ask("b", lost_s=0.4)
+        await users.ask("c")
+        with pytest.raises(Evicted):
+            await asyncio.wait_for(again, 30)
+        assert time.monotonic() - began >= 0.5
 
     asyncio.run(scenario())
 
