@@ -37,6 +37,7 @@ def floats(api, new_stream, request):
     [
         "SELECT g, min(f), max(f) FROM {0} GROUP BY 1",
         'SELECT g, MIN(f * 1), "max"(DISTINCT f /* ) */) FROM {0} GROUP BY 1',
+        "SELECT g, min(f -- )\n), max(f) FROM {0} GROUP BY 1 HAVING max(.5) < min(2)",
         "SELECT g, min(f) FILTER (WHERE n < 2), max(f) FROM {0} GROUP BY 1",
         "SELECT g, min(f), max(f) FROM {0} GROUP BY 1 HAVING count(DISTINCT n) = 1",
         "SELECT g, min(f), max(f) FROM {0} GROUP BY 1, date_trunc('day', t) HAVING median(n) < 2",
@@ -65,6 +66,11 @@ def test_columns_keep_their_names(api, floats):
     twin = f"(SELECT max(f), max(1) FROM {floats} AS s WHERE g = 'b' GROUP BY g)"
     [row] = api.rows(f"SELECT * FROM {twin} AS x, {twin} AS y")
     assert (row["max(s.f)"], row["max(s.f)_2"], row["max(Int64(1))"]) == ("NaN", "NaN", 1)
+
+
+def test_the_same_value_with_and_without_distinct(api, floats):
+    sql = f"SELECT max(f * 2), max(DISTINCT f * 2) FROM {floats} WHERE g = 'd' GROUP BY g"
+    assert ask(api, sql)[0] == [("-Infinity", "-Infinity")]
 
 
 def test_an_infinity_that_the_query_makes(api):
