@@ -5,6 +5,7 @@ views, so nothing else can show up in a result, a plan or an error.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -152,8 +153,7 @@ class Session:
                 self._context.register_view(quoted(name), rows)
             for name, sql in views.items():
                 self._context.register_view(quoted(name), read_view(self._context, sql))
-            sql = self._prepared.sql
-            return read_only(self._context, sql if is_sure else by_sorting(sql))
+            return (read_only if is_sure else _sorting)(self._context, self._prepared.sql)
         finally:
             for name in [*layouts, *views]:
                 self._context.deregister_table(quoted(name))
@@ -186,9 +186,16 @@ class Session:
         self._tuning.size_up(self._prepared, sources, summed, self._tables.is_remote)
 
 
+def _sorting(context: SessionContext, sql: str) -> DataFrame:
+    """The statement has been planned as it stands, so a failure here is the rewrite's own."""
+    with suppress(Exception):
+        return read_only(context, by_sorting(sql))
+    return read_only(context, sql)
+
+
 def _with_exact_extremes(context: SessionContext, sql: str) -> DataFrame:
     """Its columns keep the names that they would have had."""
-    names, frame = read_only(context, sql).schema().names, read_only(context, by_sorting(sql))
+    names, frame = read_only(context, sql).schema().names, _sorting(context, sql)
     for changed, name in zip(frame.schema().names, names, strict=True):
         if changed != name:
             frame = frame.with_column_renamed(quoted(changed), name)

@@ -73,6 +73,20 @@ def test_the_same_value_with_and_without_distinct(api, floats):
     assert ask(api, sql)[0] == [("-Infinity", "-Infinity")]
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        'SELECT "max(s.f)" FROM (SELECT max(f) FROM {0} s JOIN range(2) ON n = value {1})',
+        'SELECT max(f) FROM {0} s {1} HAVING max(f * 2) > 0 ORDER BY "max(s.f)"',
+        "SELECT * FROM (SELECT max(f * 2) / 2 FROM {0} {1}) max(x)",
+        "SELECT max(max(f * 2)) IGNORE NULLS OVER () / 2 FROM {0} {1}",
+    ],
+)
+def test_a_statement_that_cannot_be_rewritten_runs_as_it_stands(api, floats, query):
+    sql = query.format(floats, "WHERE g = 'z' GROUP BY g")
+    assert ask(api, sql, headers=NO_CACHE)[0] == [(5999.5,)]
+
+
 def test_an_infinity_that_the_query_makes(api):
     assert api.column("SELECT min(1.0 / value) FROM range(2) GROUP BY value ORDER BY 1") == [
         1,
