@@ -122,6 +122,10 @@ def test_a_regular_expression_finds_a_backslash(api, stream):
     for condition in [
         r"m ~ 'C:\\Users'",
         r"m ~* ('c:\x5cusers|none')",
+        r"m ~ E'C:\\\\Users'",
+        r"m ~ $$C:\\Users$$",
+        r"m ~ 'C:\\Users'::text",
+        r"m ~ ('C:' || '\\Users')",
         r"NOT m !~ '^in C:[\\]'",
         r"NOT (m !~* 'c:\\u')",
         r"regexp_like(m, 'c:\\u', 'i')",

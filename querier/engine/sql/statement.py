@@ -30,6 +30,8 @@ _COMPARISONS = (
 )
 _LONG_INTEGER = re.compile(r"\d{16,38}")  # Float64 might round it.
 _BACKSLASH = re.compile(r"\\(\\|[xu]\{?0*5c)", re.IGNORECASE)  # In a regular expression.
+_TEXTS = (exp.Literal, exp.ByteString, exp.RawString)
+_OPENING_QUOTE = re.compile(r"[eE]?'|\$\w*\$")
 
 # A text column as a number. Text that is no number, "NaN" and "inf" included, becomes null.
 _AS_FLOAT = "nullif(nullif(nanvl(TRY_CAST({0} AS DOUBLE), NULL), 'inf'::DOUBLE), '-inf'::DOUBLE)"
@@ -165,10 +167,12 @@ def _compare_as_numbers(comparison: exp.Expr, names: Names, sql: str) -> Iterato
 
 
 def _keep_backslashes(pattern: exp.Expr | None, sql: str) -> Iterator[Edit]:
-    if pattern and (text := pattern.unnest()).is_string and _BACKSLASH.search(text.name):
-        start, end = _span(text, text)
-        if sql[start] == "'":
-            yield start, end, "'" + NO_LIKE + sql[start + 1 : end]
+    texts = list(pattern.find_all(*_TEXTS)) if pattern else []
+    while isinstance(pattern, exp.Paren | exp.Cast | exp.DPipe):
+        pattern = pattern.this
+    if isinstance(pattern, _TEXTS) and any(_BACKSLASH.search(text.name) for text in texts):
+        quote = _OPENING_QUOTE.match(sql, pattern.meta["start"])
+        yield from [(*quote.span(), quote[0] + NO_LIKE)] if quote else []
 
 
 def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:
