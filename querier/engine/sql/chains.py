@@ -1,13 +1,11 @@
 """Planning is quadratic in the length of a chain, and a few thousand links overflow the stack."""
 
 from collections import Counter
-from contextlib import suppress
 
-from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from common.errors import Kind, ServiceError
-from querier.engine.sql.sql_text import Dialect
+from querier.engine.sql.sql_text import tokens_of
 
 MAX_AND_OR_TERMS = 2000
 MAX_SET_OPERATIONS = 1000
@@ -16,10 +14,9 @@ _SET_OPERATIONS = (TokenType.UNION, TokenType.INTERSECT, TokenType.EXCEPT)
 
 
 def check_length(sql: str) -> None:
-    seen: Counter[TokenType] = Counter()
-    if len(sql) > 2 * MAX_AND_OR_TERMS:  # No shorter one can be past either limit.
-        with suppress(SqlglotError):
-            seen.update(token.token_type for token in Dialect().tokenize(sql))
+    if len(sql) <= 2 * MAX_AND_OR_TERMS:  # It cannot be past either limit.
+        return
+    seen = Counter(token.token_type for token in tokens_of(sql))
     if seen[TokenType.AND] + seen[TokenType.OR] > MAX_AND_OR_TERMS:
         raise _too_many(f"{MAX_AND_OR_TERMS} AND and OR terms; use IN (...) for a list")
     if sum(seen[kind] for kind in _SET_OPERATIONS) > MAX_SET_OPERATIONS:

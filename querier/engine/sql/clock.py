@@ -2,10 +2,9 @@
 
 import re
 
-from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
-from querier.engine.sql.sql_text import Dialect, calls_any, edited
+from querier.engine.sql.sql_text import calls_any, edited, tokens_of
 
 _FUNCTIONS = ("now", "today", "current_date", "current_time", "current_timestamp")
 _NOW = re.compile(r"now\s*\(\s*\)|current_timestamp\b(\s*\(\s*\))?", re.IGNORECASE)
@@ -20,10 +19,7 @@ def stopped(sql: str, now: int) -> str:
     """Only if it is read in WHERE alone: elsewhere the change would show in a column's name."""
     if not is_read_by(sql):
         return sql
-    try:
-        tokens = Dialect().tokenize(sql)
-    except SqlglotError:
-        return sql
+    tokens = tokens_of(sql)
     edits, in_where = [], [False]
     for number, token in enumerate(tokens):
         kind = token.token_type

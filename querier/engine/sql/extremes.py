@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 
-from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from querier.engine.sql.sql_text import CHANCE, Dialect, Edit, calls_any, edited
+from querier.engine.sql.sql_text import CHANCE, Edit, calls_any, edited, tokens_of
 
 _ORDERS = {"min": "ASC", "max": "DESC"}
 
 
 def by_sorting(sql: str) -> str:
-    try:
-        tokens = Dialect().tokenize(sql)
-    except SqlglotError:
-        return sql
-    return edited(sql, _edits(sql, tokens))
+    return edited(sql, _edits(sql, tokens_of(sql)))
 
 
 def _edits(sql: str, tokens: list[Token]) -> Iterator[Edit]:

@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from common.catalog.schema import Type
 from common.errors import Kind, ServiceError
-from querier.engine.sql.sql_text import Dialect, Edit, edited
+from querier.engine.sql.sql_text import Edit, edited, tokens_of
 from querier.engine.sql.terms import anywhere, whole_words
 from querier.query.quoting import literal
 
@@ -48,11 +47,7 @@ def expand(sql: str) -> tuple[str, Terms]:
     terms: Terms = {}
     if "search" not in sql.lower():
         return sql, terms
-    try:
-        tokens = Dialect().tokenize(sql)
-    except SqlglotError:
-        return sql, terms
-    return edited(sql, [_expand(call, sql, terms) for call in _calls(tokens)]), terms
+    return edited(sql, [_expand(call, sql, terms) for call in _calls(tokens_of(sql))]), terms
 
 
 def _expand(call: _Call, sql: str, terms: Terms) -> Edit:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import SqlglotError
 from sqlglot.parsers.postgres import PostgresParser
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 Edit = tuple[int, int, str]  # Replace the text from start to end.
 
@@ -22,6 +22,14 @@ class Dialect(Postgres):
 
     class Parser(PostgresParser):
         FUNCTIONS = {k: v for k, v in PostgresParser.FUNCTIONS.items() if k != "SEARCH"}  # noqa: RUF012
+
+
+def tokens_of(sql: str) -> list[Token]:
+    """No tokens if the text cannot be read. DataFusion will then say what is wrong."""
+    try:
+        return Dialect().tokenize(sql)
+    except SqlglotError:
+        return []
 
 
 def calls_any(sql: str, functions: Collection[str]) -> bool:

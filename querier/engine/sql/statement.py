@@ -172,7 +172,8 @@ def _keep_backslashes(pattern: exp.Expr | None, sql: str) -> Iterator[Edit]:
         pattern = pattern.this
     if isinstance(pattern, _TEXTS) and any(_BACKSLASH.search(text.name) for text in texts):
         quote = _OPENING_QUOTE.match(sql, pattern.meta["start"])
-        yield from [(*quote.span(), quote[0] + NO_LIKE)] if quote else []
+        if quote:
+            yield *quote.span(), quote[0] + NO_LIKE
 
 
 def _span(first: exp.Expr, last: exp.Expr) -> tuple[int, int]:
